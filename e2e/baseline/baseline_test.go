@@ -81,6 +81,27 @@ func TestAFailedNodeOnThePathAlertsLongBeforeTheDeadlineThoughTheSlotHasNoInstan
 	assert.Equal(t, fmt.Sprintf("[Sluice] %s may miss its deadline for %s", report, today), post.Data["title"])
 }
 
+func TestTheBlameSaysWhatHoldsItsNodeBack(t *testing.T) {
+	t.Parallel()
+	u := harness.Shared(t)
+	baseline, _ := dueIn(5*time.Hour, time.Minute)
+	ods := u.Publish(inZone + waiting)
+	report := u.Live(u.Publish(inZone+baseline+dependantOf(ods, "same_day")), today)
+	reason := func() string { return u.Instance(report.ID).Baseline.Reason }
+
+	_, err := u.API.Freeze(t.Context(), ods)
+	require.NoError(t, err)
+	assert.Contains(t, reason(), "its flow is frozen")
+
+	_, err = u.API.Unfreeze(t.Context(), ods)
+	require.NoError(t, err)
+	in := u.Live(ods, today)
+	u.Act(in.ID, "suspend")
+	assert.Contains(t, reason(), "waits for an event", "a suspended instance takes events")
+	u.Send(ods+".ready", today, "SUCCESS")
+	assert.Contains(t, reason(), "waits for its instance to be resumed")
+}
+
 func TestADeadlineThatPassesWhileANodeIsBlockedGivesOneAlertAcrossRestarts(t *testing.T) {
 	t.Parallel()
 	u := harness.Private(t)

@@ -69,6 +69,10 @@ func (w words) standing(step *remaining.Step, usual History) string {
 		return "has failed"
 	case step.Failed():
 		return "was cancelled"
+	case step.Row.State == state.Suspend:
+		return "waits for its instance to be resumed"
+	case run.Flow.Frozen && (run.Instance == nil || run.Instance.StartedAt == nil):
+		return "has not started, and its flow is frozen"
 	case run.Stranded:
 		return "has not started, and its slot will not start by itself"
 	case step.AwaitsEvent():

@@ -49,7 +49,7 @@ type Step struct {
 	// Node and Row are set for a node. With no instance, Row is that of a pending node.
 	Node *flow.Node
 	Row  store.Node
-	// Arrived says that a trigger node will find its event when it starts.
+	// Arrived says that a trigger node will find a SUCCESS when it starts.
 	Arrived bool
 	// After holds the steps of the same run that come first.
 	After []*Step

@@ -158,7 +158,7 @@ func (s *survey) readEvents(run *openRun) error {
 	}
 	events, err := s.PendingEventsOf(run.instance(), triggers, s.now)
 	for _, e := range events {
-		run.arrived[e.TriggerID] = true
+		run.arrived[e.TriggerID] = run.arrived[e.TriggerID] || e.Status == state.Success
 	}
 	return err
 }
