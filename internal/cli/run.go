@@ -36,6 +36,9 @@ func (c *runCmd) Run(ctx context.Context, s *session) error {
 	if c.From != "" || c.To != "" {
 		return c.runTrials(ctx, s, req)
 	}
+	if c.Mode != state.Trial && c.slotFlags == (slotFlags{}) {
+		return exitf(exitUsage, "name the slot with --bizdate or --planned-time, or run the draft now with --mode trial")
+	}
 	instance, err := s.Run(ctx, c.Flow, req)
 	if err != nil {
 		return err
