@@ -19,7 +19,7 @@ type plannedFile struct {
 	RawBody []byte   `contentType:"application/yaml" doc:"The flow file, in YAML or JSON."`
 }
 
-type versionsQuery struct {
+type namedPage struct {
 	Name string `path:"name"`
 	client.Paging
 }
@@ -70,7 +70,7 @@ func (r router) flows() {
 	r.byNameWithBody(operation("hand-over-flow", "POST /flows/{name}/handover", "Give a flow to another owner"), r.control.Handover)
 
 	r.route(operation("list-versions", "GET /flows/{name}/versions", "List a flow's versions, newest first"),
-		func(ctx context.Context, c control.Caller, in *versionsQuery) (client.Page[client.Version], error) {
+		func(ctx context.Context, c control.Caller, in *namedPage) (client.Page[client.Version], error) {
 			return r.control.Versions(ctx, c, in.Name, in.Paging)
 		})
 	r.route(operation("get-version", "GET /flows/{name}/versions/{version}", "Get a version, with its flow file"),
@@ -90,7 +90,10 @@ func (r router) flows() {
 		func(ctx context.Context, c control.Caller, in *graphQuery) (client.Graph, error) {
 			return r.control.Graph(ctx, c, in.Name, in.Draft)
 		})
-	r.byName(operation("list-recommendations", "GET /flows/{name}/recommendations", "List the upstream nodes that the draft lacks"), r.control.Recommendations)
+	r.route(operation("list-recommendations", "GET /flows/{name}/recommendations", "List the upstream nodes that the draft lacks"),
+		func(ctx context.Context, c control.Caller, in *namedPage) (client.Page[client.Recommendation], error) {
+			return r.control.Recommendations(ctx, c, in.Name, in.Paging)
+		})
 	r.route(operation("apply-recommendations", "POST /flows/{name}/recommendations/apply", "Add recommended upstream nodes to the draft"),
 		func(ctx context.Context, c control.Caller, in *namedWith[*client.RecommendationFilter]) (client.Applied, error) {
 			return r.control.ApplyRecommendations(ctx, c, in.Name, orZero(in.Body))

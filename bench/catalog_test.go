@@ -43,7 +43,7 @@ func BenchmarkCatalog(b *testing.B) {
 		}
 	}
 	timeQuery(b, "recommend", (sources-1)*tablesPerFlow, func() (int, error) {
-		page, err := u.API.Recommendations(b.Context(), reader)
+		page, err := u.API.Recommendations(b.Context(), reader, client.Paging{Limit: client.MaxLimit})
 		return len(page.Items), err
 	})
 	timeQuery(b, "deep-impact", catalogLayers*(catalogLayers+1)/2-1, impact(layered(0, 0)+".t0"))

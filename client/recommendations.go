@@ -34,9 +34,9 @@ type Applied struct {
 	Draft string           `json:"draft" doc:"The flow file as it is now."`
 }
 
-// Recommendations lists, in one page, the upstream nodes that a flow's draft lacks.
-func (c *Client) Recommendations(ctx context.Context, name string) (Page[Recommendation], error) {
-	return c.call[Page[Recommendation]](ctx, at(http.MethodGet, "flows", name, "recommendations"))
+// Recommendations lists the upstream nodes that a flow's draft lacks.
+func (c *Client) Recommendations(ctx context.Context, name string, p Paging) (Page[Recommendation], error) {
+	return c.list[Recommendation](ctx, at(http.MethodGet, "flows", name, "recommendations"), p)
 }
 
 // ApplyRecommendations adds the chosen recommendations to a flow's draft. It publishes nothing.

@@ -1,11 +1,10 @@
 package lineage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/client"
@@ -23,9 +22,9 @@ var twoTimes = [2]time.Time{time.Date(2001, 2, 3, 4, 5, 6, 7e6, time.UTC), time.
 
 // analysis is what a definition's nodes read and write, declared or parsed.
 type analysis struct {
+	naming
 	def      *flow.Definition
-	origins  map[string]sqltext.Origin // by connection
-	uses     []store.NodeAccess        // in the order of the file, each once
+	uses     []store.NodeAccess // in the order of the file, each once
 	seen     map[store.NodeAccess]bool
 	warnings []client.Warning
 }
@@ -46,13 +45,12 @@ func Warnings(s store.Session, def *flow.Definition) ([]client.Warning, error) {
 }
 
 func analyze(s store.Session, def *flow.Definition) (*analysis, error) {
-	a := &analysis{def: def, origins: map[string]sqltext.Origin{}, seen: map[store.NodeAccess]bool{}}
+	names, err := readNaming(s)
+	a := &analysis{naming: names, def: def, seen: map[store.NodeAccess]bool{}}
+	if err != nil {
+		return a, err
+	}
 	for _, n := range def.Nodes {
-		for _, name := range n.Connections() {
-			if err := a.lookUp(s, name); err != nil {
-				return a, err
-			}
-		}
 		a.parsed(n)
 		if err := errors.Join(a.declared(n, "reads", n.Reads), a.declared(n, "writes", n.Writes)); err != nil {
 			return a, err
@@ -61,30 +59,9 @@ func analyze(s store.Session, def *flow.Definition) (*analysis, error) {
 	return a, nil
 }
 
-// lookUp finds how sessions on a connection begin. A draft may name one that
-// is not there yet, and is then read as PostgreSQL.
-func (a *analysis) lookUp(s store.Session, name string) error {
-	if _, known := a.origins[name]; known {
-		return nil
-	}
-	connection, err := s.Connection(name, 0)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	address, err := url.Parse(connection.URL)
-	if err != nil {
-		return fmt.Errorf("read the URL of connection %s: %w", name, err)
-	}
-	a.origins[name] = sqltext.Origin{Dialect: sqltext.Postgres, Schema: address.Query().Get("search_path")}
-	if address.Scheme == "mysql" || address.Scheme == "mariadb" {
-		a.origins[name] = sqltext.Origin{Dialect: sqltext.MySQL, Schema: strings.TrimPrefix(address.Path, "/")}
-	}
-	return nil
-}
-
 func (a *analysis) declared(n *flow.Node, field string, names []string) error {
 	for _, name := range names {
-		dataset, err := flow.ParseDataset(name)
+		dataset, err := flow.ParseDataset(name, a.origins)
 		if err != nil {
 			return err
 		}
@@ -110,6 +87,7 @@ func (a *analysis) parsed(n *flow.Node) {
 // session follows a script, and then the load of a table if one is named.
 func (a *analysis) session(n *flow.Node, connection, field string, script flow.Script, loaded string) {
 	origin := a.origins[connection]
+	origin.Dialect = cmp.Or(origin.Dialect, sqltext.Postgres) // a draft may name a connection that is not there yet
 	origin.Constant = func(name string) (vars.Value, bool) { return a.constant(n, name) }
 	tracer := sqltext.NewTracer(origin)
 	a.warn(n, field, tracer.Script(string(script))...)

@@ -26,11 +26,11 @@ func Record(s store.Session, i *store.Instance, n *flow.Node, now time.Time) err
 // Dataset returns the writers and readers of a table that has been used. A
 // name without a connection stands for that table on any connection.
 func Dataset(s store.Session, name string) (client.Dataset, error) {
-	wanted, err := ask(name)
+	wanted, names, err := ask(s, name)
 	if err != nil {
 		return client.Dataset{}, err
 	}
-	e, err := readEntries(s, []string{wanted.Dataset}, true, false)
+	e, err := names.readEntries(s, []store.Access{wanted}, true, false)
 	if err != nil {
 		return client.Dataset{}, err
 	}
@@ -46,42 +46,45 @@ func Dataset(s store.Session, name string) (client.Dataset, error) {
 
 // Search lists the tables whose name contains some text.
 func Search(s store.Session, text string, p store.Page[string]) ([]client.Dataset, error) {
-	names, err := s.DatasetNames(text, p)
+	found, err := s.DatasetNames(text, p)
 	if err != nil {
 		return nil, err
 	}
-	e, err := readEntries(s, names, true, false)
+	names, err := readNaming(s)
 	if err != nil {
 		return nil, err
 	}
-	datasets := make([]client.Dataset, len(names))
-	for i, name := range names {
-		datasets[i] = e.describe(store.Access{Dataset: name})
+	tables := make([]store.Access, len(found))
+	for i, name := range found {
+		tables[i].Dataset = name
 	}
-	return datasets, nil
+	e, err := names.readEntries(s, tables, true, false)
+	datasets := make([]client.Dataset, len(tables))
+	for i, table := range tables {
+		datasets[i] = e.describe(table)
+	}
+	return datasets, err
 }
 
-// entries is what the catalog holds on some datasets, by schema.table.
+// entries is what the catalog holds on some tables, by their folded names.
 type entries struct {
+	naming
 	recorded map[string][]store.DatasetUse
 	current  map[string][]store.ActorAccess
 }
 
-func readEntries(s store.Session, datasets []string, writes ...bool) (entries, error) {
+func (n naming) readEntries(s store.Session, tables []store.Access, writes ...bool) (entries, error) {
+	datasets := foldedNames(tables)
 	recorded, err := s.RecordedUses(datasets, writes...)
 	if err != nil {
 		return entries{}, err
 	}
 	current, err := s.CurrentUses(datasets, writes...)
-	return entries{byDataset(recorded), groupBy(current, func(u store.ActorAccess) string { return u.Dataset })}, err
-}
-
-func byDataset(uses []store.DatasetUse) map[string][]store.DatasetUse {
-	return groupBy(uses, func(u store.DatasetUse) string { return u.Dataset })
+	return entries{n, groupBy(recorded, store.DatasetUse.Folded), groupBy(current, store.ActorAccess.Folded)}, err
 }
 
 func (e entries) describe(table store.Access) client.Dataset {
-	d := client.Dataset{Name: nameOf(table), Freshness: freshness(table, e.recorded[table.Dataset])}
+	d := client.Dataset{Name: nameOf(table), Freshness: e.freshness(table)}
 	d.Writers, d.ExpectedWriters = e.users(table, true)
 	d.Readers, d.ExpectedReaders = e.users(table, false)
 	return d
@@ -90,9 +93,9 @@ func (e entries) describe(table store.Access) client.Dataset {
 // users returns those that have written a table, or else read it, and the published nodes that have yet to.
 // Each is listed once, though it may both declare the table and name it in its SQL.
 func (e entries) users(table store.Access, writes bool) (recorded, expected []client.DatasetUse) {
-	matches := func(u store.ActorAccess) bool { return u.Writes == writes && meets(u.Access, table) }
+	matches := func(u store.ActorAccess) bool { return u.Writes == writes && e.meets(u.Access, table) }
 	recorded, listed := []client.DatasetUse{}, map[store.Actor]int{}
-	for _, u := range e.recorded[table.Dataset] {
+	for _, u := range e.recorded[table.Folded()] {
 		if !matches(u.ActorAccess) {
 			continue
 		}
@@ -108,7 +111,7 @@ func (e entries) users(table store.Access, writes bool) (recorded, expected []cl
 			shown.Bizdate, shown.InstanceID = u.Bizdate, u.InstanceID
 		}
 	}
-	current := slices.DeleteFunc(slices.Clone(e.current[table.Dataset]), func(u store.ActorAccess) bool { return !matches(u) })
+	current := slices.DeleteFunc(slices.Clone(e.current[table.Folded()]), func(u store.ActorAccess) bool { return !matches(u) })
 	for _, u := range slices.CompactFunc(current, func(a, b store.ActorAccess) bool { return a.Actor == b.Actor }) {
 		if i, ok := listed[u.Actor]; ok {
 			recorded[i].Retired = false
@@ -123,9 +126,9 @@ func showUse(u store.ActorAccess) client.DatasetUse {
 	return client.DatasetUse{Flow: u.Flow, Node: u.Node, Namespace: u.Namespace, Job: u.Job, Connection: u.Connection}
 }
 
-func freshness(table store.Access, uses []store.DatasetUse) (f client.Freshness) {
-	for _, u := range uses {
-		if !u.Writes || !meets(u.Access, table) {
+func (e entries) freshness(table store.Access) (f client.Freshness) {
+	for _, u := range e.recorded[table.Folded()] {
+		if !u.Writes || !e.meets(u.Access, table) {
 			continue
 		}
 		if u.At.After(f.WrittenAt) {

@@ -13,11 +13,11 @@ const maxSteps = 5000
 
 // Follow returns what feeds a table and what it feeds, by the published versions and the outside jobs.
 func Follow(s store.Session, name string, q client.LineageQuery) (client.Lineage, error) {
-	root, err := ask(name)
+	root, names, err := ask(s, name)
 	if err != nil {
 		return client.Lineage{}, err
 	}
-	up, down := newWalk(s, root, client.Up), newWalk(s, root, client.Down)
+	up, down := names.newWalk(s, root, client.Up), names.newWalk(s, root, client.Down)
 	for _, w := range []*walk{up, down} {
 		if q.Direction == "" || q.Direction == w.direction {
 			if err := w.run(q.Depth); err != nil {
@@ -27,28 +27,28 @@ func Follow(s store.Session, name string, q client.LineageQuery) (client.Lineage
 	}
 	l := client.Lineage{Dataset: nameOf(root), Upstream: up.steps, Downstream: down.steps, Truncated: up.truncated || down.truncated}
 	if len(l.Upstream)+len(l.Downstream) == 0 {
-		if err := checkKnown(s, root); err != nil {
+		if err := names.checkKnown(s, root); err != nil {
 			return l, err
 		}
 	}
-	l.Freshness, err = freshnessOf(s, slices.Concat(up.tables, down.tables))
+	l.Freshness, err = names.freshnessOf(s, slices.Concat(up.tables, down.tables))
 	return l, err
 }
 
-func checkKnown(s store.Session, table store.Access) error {
-	e, err := readEntries(s, []string{table.Dataset}, true, false)
+func (n naming) checkKnown(s store.Session, table store.Access) error {
+	e, err := n.readEntries(s, []store.Access{table}, true, false)
 	if d := e.describe(table); err == nil && len(d.Writers)+len(d.Readers)+len(d.ExpectedWriters)+len(d.ExpectedReaders) == 0 {
 		return fault.NotFound.Errorf("the catalog has no dataset %s: `sluice dataset list --search TEXT` finds those that it has", d.Name)
 	}
 	return err
 }
 
-func freshnessOf(s store.Session, tables []store.Access) (map[string]client.Freshness, error) {
-	writes, err := s.RecordedWrites(datasetsOf(tables))
-	recorded := byDataset(writes)
+func (n naming) freshnessOf(s store.Session, tables []store.Access) (map[string]client.Freshness, error) {
+	writes, err := s.RecordedWrites(foldedNames(tables))
+	e := entries{naming: n, recorded: groupBy(writes, store.DatasetUse.Folded)}
 	all := map[string]client.Freshness{}
 	for _, table := range tables {
-		if f := freshness(table, recorded[table.Dataset]); !f.WrittenAt.IsZero() {
+		if f := e.freshness(table); !f.WrittenAt.IsZero() {
 			all[nameOf(table)] = f
 		}
 	}
@@ -57,6 +57,7 @@ func freshnessOf(s store.Session, tables []store.Access) (map[string]client.Fres
 
 // walk goes from tables to actors to tables, a whole level at a time, and visits each once.
 type walk struct {
+	naming
 	db        store.Session
 	direction client.Direction
 
@@ -67,9 +68,9 @@ type walk struct {
 	truncated bool
 }
 
-func newWalk(s store.Session, root store.Access, direction client.Direction) *walk {
+func (n naming) newWalk(s store.Session, root store.Access, direction client.Direction) *walk {
 	return &walk{
-		db: s, direction: direction, tables: []store.Access{root}, reached: map[string]bool{nameOf(root): true},
+		naming: n, db: s, direction: direction, tables: []store.Access{root}, reached: map[string]bool{nameOf(root): true},
 		steps: []client.LineageStep{}, stepOf: map[store.Actor]int{},
 	}
 }
@@ -100,11 +101,11 @@ func (w *walk) sides(a store.Actor) (near, far *[]string) {
 
 // enter finds the actors next to some tables, and returns those that are new.
 func (w *walk) enter(level []store.Access, depth int) (actors []store.Actor, err error) {
-	uses, err := w.db.CurrentUses(datasetsOf(level), w.direction == client.Up)
-	tables := groupBy(level, func(a store.Access) string { return a.Dataset })
+	uses, err := w.db.CurrentUses(foldedNames(level), w.direction == client.Up)
+	tables := groupBy(level, store.Access.Folded)
 	for _, u := range uses {
-		for _, table := range tables[u.Dataset] {
-			if !meets(u.Access, table) {
+		for _, table := range tables[u.Folded()] {
+			if !w.meets(u.Access, table) {
 				continue
 			}
 			if _, known := w.stepOf[u.Actor]; !known {
@@ -127,7 +128,7 @@ func (w *walk) leave(actors []store.Actor) error {
 	uses, err := w.db.CurrentUsesBy(actors, w.direction == client.Down)
 	for _, u := range uses {
 		table := u.Access
-		if meets(table, w.tables[0]) && w.tables[0].Connection == "" {
+		if w.meets(table, w.tables[0]) && w.tables[0].Connection == "" {
 			table = w.tables[0]
 		}
 		name := nameOf(table)

@@ -1,7 +1,9 @@
 package lineage
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/fault"
@@ -29,10 +31,22 @@ func accessTo(d flow.Dataset, writes bool) store.Access {
 	return store.Access{Dataset: table.String(), Connection: d.Connection, Writes: writes}
 }
 
+// naming knows which of a deployment's databases keep the case of a table's name.
+type naming struct{ origins sqltext.Origins }
+
+func readNaming(s store.Session) (naming, error) {
+	origins, err := s.Origins()
+	return naming{origins}, err
+}
+
 // ask reads the name of a dataset that somebody asks about.
-func ask(name string) (store.Access, error) {
-	dataset, err := flow.ParseDataset(name)
-	return accessTo(dataset, false), fault.Invalid.Wrap(err)
+func ask(s store.Session, name string) (store.Access, naming, error) {
+	n, err := readNaming(s)
+	if err != nil {
+		return store.Access{}, n, err
+	}
+	dataset, err := flow.ParseDataset(name, n.origins)
+	return accessTo(dataset, false), n, fault.Invalid.Wrap(err)
 }
 
 // nameOf is schema.table, or connection:schema.table.
@@ -43,9 +57,19 @@ func nameOf(a store.Access) string {
 	return a.Connection + ":" + a.Dataset
 }
 
-// meets reports whether two accesses may be to one table. A dataset that is tied to no connection is that table on any.
-func meets(a, b store.Access) bool {
-	return a.Dataset == b.Dataset && (a.Connection == "" || b.Connection == "" || a.Connection == b.Connection)
+// meets reports whether two accesses may be to one table. A dataset that is tied to no connection
+// is that table on any. Unless it was quoted, it has lost its case, so on MySQL it matches every spelling.
+func (n naming) meets(a, b store.Access) bool {
+	if a.Connection != "" {
+		a, b = b, a
+	}
+	switch {
+	case a.Connection != "":
+		return a.Connection == b.Connection && a.Dataset == b.Dataset
+	case n.origins[b.Connection].Dialect == sqltext.MySQL && a.Dataset == strings.ToLower(a.Dataset):
+		return a.Folded() == b.Folded()
+	}
+	return a.Dataset == b.Dataset
 }
 
 func fits(names ...string) bool {
@@ -53,12 +77,9 @@ func fits(names ...string) bool {
 	return len(key) <= maxKey && !strings.ContainsRune(key, 0)
 }
 
-func datasetsOf(accesses []store.Access) []string {
-	var names []string
-	for name := range groupBy(accesses, func(a store.Access) string { return a.Dataset }) {
-		names = append(names, name)
-	}
-	return names
+// foldedNames lists the names by which the catalog is searched for some tables.
+func foldedNames(tables []store.Access) []string {
+	return slices.Collect(maps.Keys(groupBy(tables, store.Access.Folded)))
 }
 
 func groupBy[T any, K comparable](items []T, key func(T) K) map[K][]T {

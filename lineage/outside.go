@@ -21,7 +21,7 @@ type OutsideUse struct {
 func RecordOutside(s store.Session, use OutsideUse) (int, error) {
 	var accesses []store.Access
 	for i, name := range slices.Concat(use.Reads, use.Writes) {
-		dataset, err := flow.ParseDataset(name)
+		dataset, err := flow.ParseDataset(name, nil)
 		if err != nil {
 			return 0, err
 		}

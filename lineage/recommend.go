@@ -54,12 +54,12 @@ func findNeeds(s store.Session, flowID int64, draft *flow.Definition) ([]need, e
 		return nil, err
 	}
 	uses := groupBy(a.uses, func(u store.NodeAccess) bool { return u.Writes })
-	reads, ownWrites := uses[false], groupBy(uses[true], func(u store.NodeAccess) string { return u.Dataset })
+	reads, ownWrites := uses[false], groupBy(uses[true], store.NodeAccess.Folded)
 	tables := make([]store.Access, len(reads))
 	for i, read := range reads {
 		tables[i] = read.Access
 	}
-	catalog, err := readEntries(s, datasetsOf(tables), true)
+	catalog, err := a.readEntries(s, tables, true)
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +80,8 @@ func findNeeds(s store.Session, flowID int64, draft *flow.Definition) ([]need, e
 		if len(needs) > maxNeeds {
 			return nil, fault.Invalid.Errorf("flow %s has more than %d pairs of a table's reader and writer, the limit for recommendations: split it", draft.Name, maxNeeds)
 		}
-		for _, w := range ownWrites[read.Dataset] {
-			if meets(w.Access, read.Access) {
+		for _, w := range ownWrites[read.Folded()] {
+			if a.meets(w.Access, read.Access) {
 				add(read, flow.Upstream{Flow: draft.Name, Node: w.Node})
 			}
 		}

@@ -107,7 +107,7 @@ func (x exporter) datasets(tables []store.ExportedTable, writes bool) (datasets 
 		if i > 0 && t.Dataset == tables[i-1].Dataset && (t.URL == "" || t.URL == tables[i-1].URL) {
 			continue
 		}
-		table, err := flow.ParseDataset(t.Dataset)
+		table, err := flow.ParseDataset(t.Dataset, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -43,7 +43,7 @@ func dataset(t *testing.T, u *harness.User, name string) client.Dataset {
 // advice gives each of a draft's recommendations as "reader < flow.writer".
 func advice(t *testing.T, u *harness.User, flow string) (lines []string) {
 	t.Helper()
-	page, err := u.API.Recommendations(t.Context(), flow)
+	page, err := u.API.Recommendations(t.Context(), flow, client.Paging{})
 	require.NoError(t, err)
 	for _, r := range page.Items {
 		lines = append(lines, r.Node+" < "+r.UpstreamFlow+"."+r.UpstreamNode)

@@ -3,6 +3,7 @@ package catalog
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -100,6 +101,50 @@ func TestTablesOnDifferentConnectionsDoNotMeet(t *testing.T) {
 	assert.Equal(t, []string{"read < " + flow + ".here", "read < " + flow + ".anywhere"}, advice(t, u, flow))
 }
 
+func TestTheCaseOfANameFollowsItsDatabase(t *testing.T) {
+	t.Parallel()
+	u, table := harness.Shared(t), harness.Name("ods.Заказы")
+	my, pg, lower := declare(t, u, "mysql://localhost/a"), declare(t, u, "postgres://localhost/b"), strings.ToLower(table)
+	quoted := `"` + strings.Replace(table, ".", `"."`, 1) + `"`
+	writer := succeed(u, `nodes:
+  my: {writes: ['%[1]s:%[3]s']}
+  my_lower: {writes: ['%[1]s:%[4]s']}
+  pg: {writes: ['%[2]s:%[3]s']}
+  anywhere: {writes: [%[3]s]}
+`, my, pg, table, lower)
+	writers := func(connection, name string) []string {
+		reader := u.Save(fmt.Sprintf("nodes: {read: {sql: {connection: %s, script: 'select * from %s'}}}", connection, name))
+		var recommended, listed []string
+		for _, line := range advice(t, u, reader) {
+			recommended = append(recommended, strings.TrimPrefix(line, "read < "+writer+"."))
+		}
+		d, _ := u.API.Dataset(t.Context(), connection+":"+name) // one that nothing has used is not found
+		for _, w := range d.Writers {
+			listed = append(listed, w.Node)
+		}
+		assert.Equal(t, recommended, listed)
+		return listed
+	}
+	assert.ElementsMatch(t, []string{"my", "anywhere"}, writers(my, table))
+	assert.ElementsMatch(t, []string{"my_lower", "anywhere"}, writers(my, lower))
+	assert.ElementsMatch(t, []string{"pg", "anywhere"}, writers(pg, lower))
+	assert.Empty(t, writers(pg, quoted))
+}
+
+func TestRecommendationsComeInPages(t *testing.T) {
+	t.Parallel()
+	u := harness.Shared(t)
+	flow := u.Save(fmt.Sprintf("nodes: {a: {writes: [%[1]s]}, b: {writes: [%[1]s]}, c: {writes: [%[1]s]}, read: {reads: [%[1]s]}}", harness.Name("ods.t")))
+	first, err := u.API.Recommendations(t.Context(), flow, client.Paging{Limit: 2})
+	require.NoError(t, err)
+	require.Len(t, first.Items, 2)
+	last, err := u.API.Recommendations(t.Context(), flow, client.Paging{Limit: 2, Cursor: first.Next})
+	require.NoError(t, err)
+	require.Len(t, last.Items, 1)
+	assert.Equal(t, "c", last.Items[0].After)
+	assert.Empty(t, last.Next)
+}
+
 func TestLineageIsForEveryoneAndDraftsAreNot(t *testing.T) {
 	t.Parallel()
 	admin, table := harness.Shared(t), harness.Name("ods.t")
@@ -119,7 +164,7 @@ func TestLineageIsForEveryoneAndDraftsAreNot(t *testing.T) {
 	assert.Contains(t, printed(t, collaborator, "graph", flow, "--draft"), "private")
 	_, err := stranger.API.Graph(t.Context(), flow, true)
 	harness.Refused(t, err, http.StatusForbidden)
-	_, err = stranger.API.Recommendations(t.Context(), flow)
+	_, err = stranger.API.Recommendations(t.Context(), flow, client.Paging{})
 	harness.Refused(t, err, http.StatusForbidden)
 	assert.Empty(t, advice(t, collaborator, flow))
 	_, err = collaborator.API.ApplyRecommendations(t.Context(), flow, client.RecommendationFilter{})
@@ -132,6 +177,6 @@ func TestADraftWithTooManyPairsOfReaderAndWriterIsRefused(t *testing.T) {
 	for i := range 400 {
 		file += fmt.Sprintf("  n%d: {reads: [all.in_one], writes: [all.in_one]}\n", i)
 	}
-	_, err := u.API.Recommendations(t.Context(), u.Save(file))
+	_, err := u.API.Recommendations(t.Context(), u.Save(file), client.Paging{})
 	harness.Refused(t, err, http.StatusUnprocessableEntity, "more than 100000 pairs")
 }

@@ -53,7 +53,7 @@ func TestATriggerThatWroteATableIsRecommendedAndThenWaitedFor(t *testing.T) {
 			u.Act(failed.ID, "rerun")
 			u.Send(loader+".loaded", earlier, "SUCCESS")
 			u.Await(failed.ID, client.Success)
-			page, err := u.API.Recommendations(t.Context(), reader)
+			page, err := u.API.Recommendations(t.Context(), reader, client.Paging{})
 			require.NoError(t, err)
 			wait := "wait_" + loader + "_loaded"
 			require.Equal(t, []client.Recommendation{{

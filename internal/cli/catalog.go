@@ -175,5 +175,5 @@ func (c *flowRecommendCmd) Run(ctx context.Context, s *session) error {
 	}
 	return s.show(func(p client.Page[client.Recommendation]) string {
 		return describe(p.Items, "`sluice flow recommend %s --apply` adds them to the draft.")
-	})(s.Recommendations(ctx, c.Name))
+	})(gather(ctx, listFlags{All: true}, narrowed(s.Recommendations, c.Name)))
 }

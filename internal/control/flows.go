@@ -74,17 +74,21 @@ func (s *Service) readFile(ctx context.Context, c Caller, name string, source []
 	} else if err != nil {
 		return file, nil, nil, err
 	}
-	file, def, err = s.parse(ctx, name, source)
+	file, def, err = s.parse(ctx, s.db.Session(ctx), name, source)
 	return file, def, f, err
 }
 
-func (s *Service) parse(ctx context.Context, name string, source []byte) (file store.File, def *flow.Definition, err error) {
+func (s *Service) parse(ctx context.Context, db store.Session, name string, source []byte) (file store.File, def *flow.Definition, err error) {
+	origins, err := db.Origins()
+	if err != nil {
+		return file, nil, err
+	}
 	done, err := s.startParsing(ctx)
 	if err != nil {
 		return file, nil, err
 	}
 	defer done()
-	if def, err = flow.Parse(source); err != nil {
+	if def, err = flow.ParseFor(source, origins); err != nil {
 		return file, nil, fault.Invalid.Wrap(err)
 	}
 	if def.Name != name {

@@ -45,6 +45,18 @@ func pageOf[K int64 | string, Row, Item any](
 	return page, nil
 }
 
+// pageOfAll cuts one page from a list that is worked out whole. A cursor is the number of items before it.
+func pageOfAll[Item any](p client.Paging, all []Item) (client.Page[Item], error) {
+	var passed int64
+	return pageOf(p, func(page store.Page[int64]) ([]Item, error) {
+		passed = min(max(page.After, 0), int64(len(all)))
+		return all[passed:], nil
+	}, func(item Item) (Item, int64, error) {
+		passed++
+		return item, passed, nil
+	})
+}
+
 func cursorOf[K int64 | string](key K) string {
 	return base64.RawURLEncoding.EncodeToString(fmt.Append(nil, key))
 }

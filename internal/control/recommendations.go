@@ -40,7 +40,7 @@ func (s *Service) Graph(ctx context.Context, c Caller, name string, draft bool) 
 }
 
 // Recommendations lists the upstream nodes that a flow's draft lacks.
-func (s *Service) Recommendations(ctx context.Context, c Caller, name string) (page client.Page[client.Recommendation], err error) {
+func (s *Service) Recommendations(ctx context.Context, c Caller, name string, p client.Paging) (page client.Page[client.Recommendation], err error) {
 	db := s.reader(ctx)
 	f, err := c.flow(db.Session, name, operate)
 	if err != nil {
@@ -50,8 +50,11 @@ func (s *Service) Recommendations(ctx context.Context, c Caller, name string) (p
 	if err != nil {
 		return page, err
 	}
-	page.Items, err = lineage.Recommend(db, f.ID, draft)
-	return page, err
+	all, err := lineage.Recommend(db, f.ID, draft)
+	if err != nil {
+		return page, err
+	}
+	return pageOfAll(p, all)
 }
 
 // ApplyRecommendations adds the chosen recommendations to a flow's draft.
@@ -77,7 +80,7 @@ func (s *Service) ApplyRecommendations(ctx context.Context, c Caller, name strin
 		if err != nil {
 			return applied, fault.Conflict.Wrap(err)
 		}
-		if draft, _, err = s.parse(ctx, name, []byte(source)); err != nil {
+		if draft, _, err = s.parse(ctx, tx.Session, name, []byte(source)); err != nil {
 			return applied, err
 		}
 		applied.Draft = draft.Source

@@ -36,7 +36,7 @@ func (s *Service) Review(ctx context.Context, c Caller, name, source string, edi
 	if err := s.sketch(ctx, &r, edits); err != nil {
 		return r, err
 	}
-	_, def, err := s.parse(ctx, name, []byte(r.Source))
+	_, def, err := s.parse(ctx, db.Session, name, []byte(r.Source))
 	if fault.KindOf(err) == fault.Invalid {
 		if !errors.As(err, &r.Problems) {
 			r.Problems = flow.Problems{{Line: 1, Column: 1, Path: "name", Message: err.Error()}}

@@ -60,6 +60,9 @@ func (f *Flow) snapshot(file store.File, numbered bool, by string) (int64, error
 	if err := CheckReferences(f.tx.Reader, f.ID, def, nil); err != nil {
 		return 0, err
 	}
+	if err := checkDialects(f.tx.Session, file, def); err != nil {
+		return 0, err
+	}
 	if err := f.watchUpstreams(def); err != nil {
 		return 0, err
 	}
@@ -83,6 +86,19 @@ func (f *Flow) snapshot(file store.File, numbered bool, by string) (int64, error
 		return 0, err
 	}
 	return v.ID, f.relink(def)
+}
+
+// checkDialects checks a file's SQL again, as its connections may have been made or changed since it was saved.
+func checkDialects(s store.Session, file store.File, def *flow.Definition) error {
+	if !slices.ContainsFunc(def.Nodes, func(n *flow.Node) bool { return len(n.Connections()) > 0 }) {
+		return nil
+	}
+	origins, err := s.Origins()
+	if err != nil {
+		return err
+	}
+	_, err = flow.ParseFor([]byte(file.Source), origins)
+	return fault.Invalid.Wrap(err)
 }
 
 // usesOf returns the marks by which a version can be found.

@@ -136,7 +136,7 @@ func (f *file) checkEvery(p *place, n *Node) {
 
 func (f *file) checkDatasets(p *place, names []string) {
 	for i, name := range names {
-		if _, err := ParseDataset(name); err != nil {
+		if _, err := ParseDataset(name, f.origins); err != nil {
 			f.add(p.item(i), err.Error(), "write it like ods.orders or warehouse:ods.orders")
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/sluice/sluice/internal/sqltext"
 )
 
 // Dataset is a table, as lineage names it. Connection is empty unless the
@@ -20,14 +22,15 @@ var (
 	barePattern    = regexp.MustCompile(`^` + bareIdentifier + `$`)
 )
 
-// ParseDataset reads schema.table or connection:schema.table. Schema and table
-// fold to lower case unless they are in double quotes or backticks.
-func ParseDataset(s string) (Dataset, error) {
+// ParseDataset reads schema.table or connection:schema.table. Schema and table fold to
+// lower case, unless they are in double quotes or backticks or the connection is to MySQL.
+func ParseDataset(s string, origins sqltext.Origins) (Dataset, error) {
 	parts := datasetPattern.FindStringSubmatch(strings.TrimSpace(s))
 	if parts == nil {
 		return Dataset{}, fmt.Errorf("the dataset %.80q is not schema.table or connection:schema.table", s)
 	}
-	return Dataset{Connection: parts[1], Schema: unquoteIdentifier(parts[2]), Table: unquoteIdentifier(parts[3])}, nil
+	dialect := origins[parts[1]].Dialect
+	return Dataset{Connection: parts[1], Schema: readIdentifier(parts[2], dialect), Table: readIdentifier(parts[3], dialect)}, nil
 }
 
 // String is the canonical name: it quotes only the parts that need it, and
@@ -40,9 +43,12 @@ func (d Dataset) String() string {
 	return d.Connection + ":" + name
 }
 
-func unquoteIdentifier(s string) string {
+func readIdentifier(s string, dialect sqltext.Dialect) string {
 	if quote := s[:1]; quote == `"` || quote == "`" {
 		return strings.ReplaceAll(s[1:len(s)-1], quote+quote, quote)
+	}
+	if dialect == sqltext.MySQL {
+		return s
 	}
 	return strings.ToLower(s)
 }

@@ -118,11 +118,11 @@ func FuzzADatasetsNameReadsBack(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		dataset, err := ParseDataset(text)
+		dataset, err := ParseDataset(text, nil)
 		if err != nil {
 			return
 		}
-		again, err := ParseDataset(dataset.String())
+		again, err := ParseDataset(dataset.String(), nil)
 		require.NoError(t, err)
 		require.Equal(t, dataset, again)
 	})

@@ -1,14 +1,22 @@
 package flow
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/sluice/sluice/internal/sqltext"
+)
 
 // Parse reads and checks a flow file, YAML or JSON, and fills in its defaults.
 // The error is Problems.
-func Parse(source []byte) (*Definition, error) {
+func Parse(source []byte) (*Definition, error) { return ParseFor(source, nil) }
+
+// ParseFor is Parse for a deployment. SQL on one of its connections is checked as that database will read it.
+func ParseFor(source []byte, origins sqltext.Origins) (*Definition, error) {
 	f, err := readFile(source)
 	if err != nil {
 		return nil, err
 	}
+	f.origins = origins
 	for _, include := range f.includes {
 		f.add(include, "{file: ...} is read by the command line only",
 			"send the flow with `sluice apply`, or put the text here")
@@ -29,6 +37,7 @@ type file struct {
 	source   *cursor
 	root     *place
 	def      *Definition
+	origins  sqltext.Origins
 	includes []*place // the scripts that are still {file: x}
 }
 

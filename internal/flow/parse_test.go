@@ -209,15 +209,15 @@ func TestADatasetFoldsOnlyItsUnquotedParts(t *testing.T) {
 		"ODS.Orders": "ods.orders", "Wh:ods.订单": "Wh:ods.订单", "`a`.`b`": "a.b",
 		`"A"."b.c"`: `"A"."b.c"`, "`a:b`.`c\"``d`": `"a:b"."c""` + "`d\"",
 	} {
-		d, err := flow.ParseDataset(typed)
+		d, err := flow.ParseDataset(typed, nil)
 		require.NoError(t, err)
 		assert.Equal(t, want, d.String())
-		again, err := flow.ParseDataset(want)
+		again, err := flow.ParseDataset(want, nil)
 		require.NoError(t, err)
 		assert.Equal(t, d, again)
 	}
 	for _, bad := range []string{"", "orders", "a.b.c", "a.", ":a.b", `"a.b`, "a b.c", `"".b`} {
-		_, err := flow.ParseDataset(bad)
+		_, err := flow.ParseDataset(bad, nil)
 		assert.Error(t, err, bad)
 	}
 }

@@ -42,7 +42,7 @@ func (s *scope) check() {
 	}
 	for _, q := range s.node.queries() {
 		if p := s.place.field(string(s.node.Kind())).field(q.field...); s.sound(p) {
-			s.checkSQL(p, string(q.text))
+			s.checkSQL(p, string(q.text), s.origins[q.connection].Dialect)
 		}
 	}
 }
@@ -76,8 +76,8 @@ func (s *scope) checkCondition(p *place) {
 	}
 }
 
-func (s *scope) checkSQL(p *place, script string) {
-	problems := sqltext.Check(script, func(name string) (known, bound bool) {
+func (s *scope) checkSQL(p *place, script string, dialect sqltext.Dialect) {
+	problems := sqltext.Check(script, dialect, func(name string) (known, bound bool) {
 		value, known := s.lookup(p, name)
 		return known, value.Bound
 	})

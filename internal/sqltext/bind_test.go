@@ -75,7 +75,7 @@ func TestBoundValuesBecomeParameters(t *testing.T) {
 		assert.Equal(t, c.want, query)
 		require.Len(t, args, c.args)
 		assert.Equal(t, awkward, args[0])
-		assert.Empty(t, sqltext.Check(c.text, lookup))
+		assert.Empty(t, sqltext.Check(c.text, c.dialect, lookup))
 	}
 }
 
@@ -99,7 +99,7 @@ func TestAUseThatCannotWorkIsRefusedAtSaveAndAtBind(t *testing.T) {
 		`select ${missing}`:                                 "${missing}",
 		`select '${ n }'`:                                   "not followed by a name",
 	} {
-		problems := sqltext.Check("select 1;\n"+text, lookup)
+		problems := sqltext.Check("select 1;\n"+text, "", lookup)
 		require.Len(t, problems, 1, text)
 		assert.Contains(t, problems[0].Message, want)
 		assert.Equal(t, 2, problems[0].Line)
@@ -115,13 +115,13 @@ func TestAValueCannotCloseItsDollarQuotes(t *testing.T) {
 	assert.ErrorContains(t, err, "would end the dollar quotes")
 }
 
-func TestSaveRefusesOnlyWhatNoDialectAccepts(t *testing.T) {
-	assert.Empty(t, sqltext.Check("select 1 # ${missing}", lookup))
-	assert.Empty(t, sqltext.Check(`select now() - interval ${x} day`, lookup))
-	assert.Empty(t, sqltext.Check(`select 'c:\', ${x}`, lookup))
-	assert.Len(t, sqltext.Check(`select 'c:\', ${missing}`, lookup), 1)
-	assert.Len(t, sqltext.Check(`select 'it\'s', ${missing}`, lookup), 1)
-	assert.Len(t, sqltext.Check(`select 'open`, lookup), 1)
+func TestWithoutADialectSaveRefusesOnlyWhatNoneAccepts(t *testing.T) {
+	assert.Empty(t, sqltext.Check("select 1 # ${missing}", "", lookup))
+	assert.Empty(t, sqltext.Check(`select now() - interval ${x} day`, "", lookup))
+	assert.Empty(t, sqltext.Check(`select 'c:\', ${x}`, "", lookup))
+	assert.Len(t, sqltext.Check(`select 'c:\', ${missing}`, "", lookup), 1)
+	assert.Len(t, sqltext.Check(`select 'it\'s', ${missing}`, "", lookup), 1)
+	assert.Len(t, sqltext.Check(`select 'open`, "", lookup), 1)
 }
 
 var fragments = rapid.SliceOf(rapid.SampledFrom([]string{
@@ -143,7 +143,7 @@ func TestAPastedStringNeverChangesWhereStatementsEnd(t *testing.T) {
 	})
 }
 
-func TestWhatSaveRefusesRunsInNoDialect(t *testing.T) {
+func TestSaveRefusesWhatWouldNotRun(t *testing.T) {
 	runs := func(script string, d sqltext.Dialect) bool {
 		statements, err := sqltext.Split(script, d)
 		for _, s := range statements {
@@ -155,7 +155,10 @@ func TestWhatSaveRefusesRunsInNoDialect(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		script := strings.Join(fragments.Draw(t, "script"), "")
-		accepted := len(sqltext.Check(script, lookup)) == 0
+		accepted := len(sqltext.Check(script, "", lookup)) == 0
 		assert.True(t, accepted || !runs(script, pg) && !runs(script, my))
+		for _, d := range []sqltext.Dialect{pg, my} {
+			assert.Equal(t, runs(script, d), len(sqltext.Check(script, d, lookup)) == 0, d)
+		}
 	})
 }

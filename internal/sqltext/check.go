@@ -1,7 +1,9 @@
 package sqltext
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -17,33 +19,39 @@ func (p Problem) Error() string {
 	return fmt.Sprintf("line %d: %s: %s", p.Line, p.Message, p.Hint)
 }
 
-// Check is the save-time test of a script's ${x} uses. The dialect is not known
-// at save, so a problem is one that holds in every dialect that can read the
-// script. lookup says whether a name is visible and whether it is bound.
-func Check(script string, lookup func(name string) (known, bound bool)) []Problem {
-	inPostgres, unreadable := faults(script, Postgres, lookup)
-	inMySQL, unreadableInMySQL := faults(script, MySQL, lookup)
-	switch {
-	case unreadable != nil && unreadableInMySQL != nil:
-		return []Problem{*unreadable}
-	case unreadable != nil:
-		inPostgres = inMySQL
-	case unreadableInMySQL != nil:
-		inMySQL = inPostgres
+// Check is the save-time test of a script's ${x} uses. If the dialect is not known, a
+// problem is one that holds in every dialect that can read the script.
+// lookup says whether a name is visible and whether it is bound.
+func Check(script string, d Dialect, lookup func(name string) (known, bound bool)) []Problem {
+	found, unreadable := faults(script, cmp.Or(d, Postgres), lookup)
+	if d == "" {
+		inMySQL, unreadableInMySQL := faults(script, MySQL, lookup)
+		switch {
+		case unreadableInMySQL != nil:
+		case unreadable != nil:
+			found, unreadable = inMySQL, nil
+		default:
+			found = common(found, inMySQL)
+		}
 	}
-	confirmed := make(map[int]bool, len(inMySQL))
-	for _, f := range inMySQL {
-		confirmed[f.offset] = true
+	if unreadable != nil {
+		return []Problem{*unreadable}
 	}
 	var problems []Problem
 	lines := lineCounter{src: script}
-	for _, f := range inPostgres {
-		if confirmed[f.offset] {
-			f.problem.Line = lines.at(f.offset)
-			problems = append(problems, *f.problem)
-		}
+	for _, f := range found {
+		f.problem.Line = lines.at(f.offset)
+		problems = append(problems, *f.problem)
 	}
 	return problems
+}
+
+func common(some, others []fault) []fault {
+	confirmed := make(map[int]bool, len(others))
+	for _, f := range others {
+		confirmed[f.offset] = true
+	}
+	return slices.DeleteFunc(some, func(f fault) bool { return !confirmed[f.offset] })
 }
 
 type fault struct {

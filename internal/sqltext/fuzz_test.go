@@ -118,7 +118,7 @@ func FuzzTracedTablesHaveNamesThatReadBack(f *testing.F) {
 func FuzzReadingTakesLinearTime(f *testing.F) {
 	type pattern = fuzztest.Pattern
 	fuzztest.Linear(f, func(script string) {
-		Check(script, func(name string) (known, bound bool) { return true, name == "b" })
+		Check(script, "", func(name string) (known, bound bool) { return true, name == "b" })
 		for _, d := range []Dialect{Postgres, MySQL} {
 			tracer := tracerOn(d, "s")
 			tracer.Script(script)

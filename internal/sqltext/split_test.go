@@ -119,6 +119,6 @@ func BenchmarkCheck(b *testing.B) {
 	script := strings.Repeat("insert into t_${n} values (${x}, 'a;${n}', $$b$$); -- c\n", 1<<16)
 	b.SetBytes(int64(len(script)))
 	for b.Loop() {
-		require.Empty(b, sqltext.Check(script, lookup))
+		require.Empty(b, sqltext.Check(script, "", lookup))
 	}
 }

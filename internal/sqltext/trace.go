@@ -33,15 +33,6 @@ func wild(name string) string { return pastedVariable.ReplaceAllString(name, Wil
 // Table is a table or a view, spelled as its database spells it.
 type Table struct{ Schema, Name string }
 
-// Origin is how a session with a database begins.
-type Origin struct {
-	Dialect Dialect
-	// Schema is PostgreSQL's search_path, or MySQL's database. It may be empty.
-	Schema string
-	// Constant gives the value of a variable that is the same in every run.
-	Constant func(name string) (vars.Value, bool)
-}
-
 // Tracer follows the statements of one session, and gathers the tables that they read and write.
 type Tracer struct {
 	origin Origin

@@ -1,6 +1,12 @@
 package store
 
-import "github.com/sluice/sluice/client"
+import (
+	"fmt"
+	"net/url"
+
+	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/internal/sqltext"
+)
 
 // SaveConnection creates or changes a connection.
 func (s Session) SaveConnection(name string, c client.ConnectionRequest) error {
@@ -24,6 +30,20 @@ func (s Session) Connection(name string, userID int64) (client.Connection, error
 // Connections lists the connections by name, as a user sees them.
 func (s Session) Connections(userID int64, p Page[string]) ([]client.Connection, error) {
 	return s.byName[client.Connection](selectConnection+`, users viewer`, new(filter).and(true, `viewer.id = ?`, userID), `c.name`, p)
+}
+
+// Origins returns how sessions begin on each connection.
+func (s Session) Origins() (sqltext.Origins, error) {
+	connections, err := s.many[client.Connection](`select name, url from connections order by name`)
+	origins := make(sqltext.Origins, len(connections))
+	for _, c := range connections {
+		address, err := url.Parse(c.URL)
+		if err != nil {
+			return nil, fmt.Errorf("read the URL of connection %s: %w", c.Name, err)
+		}
+		origins[c.Name] = sqltext.OriginAt(address)
+	}
+	return origins, err
 }
 
 // Room says how many more nodes may use a connection that has a cap.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strings"
 	"time"
 
 	"github.com/lib/pq"
@@ -19,6 +20,10 @@ type Access struct {
 	Writes     bool
 }
 
+// Folded is the dataset's name with no case and no quotes. The catalog is searched by it, so
+// an answer may hold other spellings, and its reader tells which of them are the same table.
+func (a Access) Folded() string { return strings.ToLower(strings.ReplaceAll(a.Dataset, `"`, "")) }
+
 // NodeAccess is an access that a node makes.
 type NodeAccess struct {
 	Node string
@@ -34,16 +39,16 @@ func (s Session) InsertVersionUses(flowID, versionID int64, uses []NodeAccess) e
 		connections, writes = append(connections, u.Connection), append(writes, u.Writes)
 	}
 	return s.exec(`with older as (update version_uses set newest = false where flow_id = $1 and newest)
-		insert into version_uses (flow_id, version_id, node, dataset, connection, writes)
-		select $1, $2, * from unnest($3::text[], $4::text[], $5::text[], $6::boolean[])`,
-		flowID, versionID, nodes, datasets, connections, writes)
+		insert into version_uses (flow_id, version_id, node, dataset, connection, writes, folded)
+		select $1, $2, * from unnest($3::text[], $4::text[], $5::text[], $6::boolean[], $7::text[])`,
+		flowID, versionID, nodes, datasets, connections, writes, column(uses, NodeAccess.Folded))
 }
 
 // RecordAccesses notes that a node of an instance has made the accesses of its
 // version. The bizdate never goes back, so a backfill of old days keeps it.
 func (s Session) RecordAccesses(i *Instance, node string, now time.Time) error {
-	return s.exec(`insert into dataset_uses as d (dataset, connection, writes, flow_id, node, instance_id, bizdate, at)
-		select dataset, connection, writes, flow_id, node, $3, $4, $5 from version_uses where version_id = $1 and node = $2 order by 1, 2, 3
+	return s.exec(`insert into dataset_uses as d (dataset, connection, writes, folded, flow_id, node, instance_id, bizdate, at)
+		select dataset, connection, writes, folded, flow_id, node, $3, $4, $5 from version_uses where version_id = $1 and node = $2 order by 1, 2, 3
 		on conflict (dataset, connection, flow_id, node, writes) do update set at = greatest(d.at, $5),
 			bizdate = greatest(d.bizdate, $4), instance_id = case when $4 >= d.bizdate then $3 else d.instance_id end`,
 		i.VersionID, node, i.ID, i.Bizdate, now)
@@ -56,10 +61,10 @@ func (s Session) RecordOutsideAccesses(accesses []Access, namespace, job string,
 	for _, a := range accesses {
 		datasets, connections, writes = append(datasets, a.Dataset), append(connections, a.Connection), append(writes, a.Writes)
 	}
-	return s.exec(`insert into outside_uses as o (dataset, connection, writes, namespace, job, at)
-		select distinct *, $4::text, $5::text, $6::timestamptz from unnest($1::text[], $2::text[], $3::boolean[]) order by 1, 2, 3
+	return s.exec(`insert into outside_uses as o (dataset, connection, writes, folded, namespace, job, at)
+		select distinct *, $4::text, $5::text, $6::timestamptz from unnest($1::text[], $2::text[], $3::boolean[], $7::text[]) order by 1, 2, 3
 		on conflict (dataset, connection, namespace, job, writes) do update set at = $6 where o.at < $6`,
-		datasets, connections, writes, namespace, job, at)
+		datasets, connections, writes, namespace, job, at, column(accesses, Access.Folded))
 }
 
 // Actor is a flow's node, or else an outside job.
@@ -90,10 +95,10 @@ const (
 	outsideActor  = `0, '', '', u.namespace, u.job, u.dataset, u.connection, u.writes`
 	flowOfUse     = `, lateral (select name, version_id from flows where id = u.flow_id offset 0) f`
 	eachDataset   = ` from unnest((select $1::text[])) wanted (name), lateral (select * from `
-	ofThatDataset = ` dataset = wanted.name and writes = any($2) offset 0) u`
+	ofThatDataset = ` folded = wanted.name and writes = any($2) offset 0) u`
 )
 
-// RecordedUses returns the recorded accesses of the given kinds (true for writing) to datasets on any connection, latest first.
+// RecordedUses returns the recorded accesses of the given kinds (true for writing) to datasets with some folded names, latest first.
 func (s Session) RecordedUses(datasets []string, writes ...bool) ([]DatasetUse, error) {
 	return s.many[DatasetUse](`select `+nodeActor+`, u.instance_id, u.bizdate, u.at`+eachDataset+`dataset_uses where`+ofThatDataset+flowOfUse+`
 		union all select `+outsideActor+`, 0, null, u.at`+eachDataset+`outside_uses where`+ofThatDataset+`

@@ -42,7 +42,7 @@ func FuzzATablesNameIsCanonical(f *testing.F) {
 func checkTables(t *testing.T, datasets []Dataset) {
 	t.Helper()
 	for _, name := range Tables(datasets) {
-		table, err := flow.ParseDataset(name)
+		table, err := flow.ParseDataset(name, nil)
 		require.NoError(t, err)
 		require.Equal(t, name, table.String())
 		require.Empty(t, table.Connection)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/flow"
+	"github.com/sluice/sluice/internal/sqltext"
 )
 
 // Dataset is a table, a file or a stream, as OpenLineage names it.
@@ -88,19 +89,12 @@ func tableOf(namespace, name string) (flow.Dataset, bool) {
 	if parts == nil || strings.ContainsRune(name, 0) {
 		return flow.Dataset{}, false
 	}
-	table, err := flow.ParseDataset(parts[1] + "." + parts[2])
+	var origin sqltext.Origin
 	if strings.HasPrefix(namespace, "mysql:/") || strings.HasPrefix(namespace, "mariadb:/") {
-		table.Schema, table.Table = asSpelled(table.Schema, parts[1]), asSpelled(table.Table, parts[2])
+		origin.Dialect = sqltext.MySQL
 	}
+	table, err := flow.ParseDataset(parts[1]+"."+parts[2], sqltext.Origins{"": origin})
 	return table, err == nil && table.Connection == ""
-}
-
-// asSpelled undoes the folding of a bare name. MySQL's keep their case, as they do when read from a node's SQL.
-func asSpelled(parsed, spelled string) string {
-	if parsed == strings.ToLower(spelled) {
-		return spelled
-	}
-	return parsed
 }
 
 // Source is where tables are.

@@ -2,6 +2,7 @@
 
 create table dataset_uses (
     dataset     text not null, -- schema.table
+    folded      text not null, -- the same, with no case and no quotes
     connection  text not null,
     flow_id     integer not null references flows on delete cascade,
     node        text not null,
@@ -11,6 +12,7 @@ create table dataset_uses (
     at          timestamptz not null,
     primary key (dataset, connection, flow_id, node, writes)
 );
+create index on dataset_uses (folded, writes);
 create index on dataset_uses (flow_id);
 
 -- What the nodes of a numbered version read and write, declared or parsed. A
@@ -18,19 +20,21 @@ create index on dataset_uses (flow_id);
 create table version_uses (
     version_id bigint not null references versions on delete cascade,
     node       text not null,
-    dataset    text not null, -- schema.table
+    dataset    text not null,
+    folded     text not null,
     connection text not null,
     writes     boolean not null,
     flow_id    integer not null,
     newest     boolean not null default true, -- keeps a flow's history out of the indexes below
     primary key (version_id, node, dataset, connection, writes)
 );
-create index on version_uses (dataset, writes) where newest;
+create index on version_uses (folded, writes) where newest;
 create index on version_uses (flow_id) where newest;
 
 -- What jobs in other systems have reported of themselves.
 create table outside_uses (
     dataset    text not null,
+    folded     text not null,
     connection text not null,
     namespace  text not null,
     job        text not null,
@@ -38,6 +42,7 @@ create table outside_uses (
     at         timestamptz not null,
     primary key (dataset, connection, namespace, job, writes)
 );
+create index on outside_uses (folded, writes);
 create index on outside_uses (namespace, job);
 
 -- What the events of an OpenLineage run have said so far. Each sender has their own view of a run.
