@@ -63,17 +63,14 @@ func selectEvents(now string) string {
 		case when ` + expired(now) + ` then 'expired' else e.state end as state from events e`
 }
 
-// Several indexes begin with a stream. These two subqueries ask for the order of
-// the right one, lest a plan made while the table was small read whole streams.
-
 func lastSeq(triggerID, mode, planned string) string {
 	stream := fmt.Sprintf(`trigger_id = %s and mode = %s and planned_time = %s`, triggerID, mode, planned)
-	return `greatest((select seq from events where ` + stream + ` and seq is not null order by seq desc limit 1), (select seq from spent_seqs where ` + stream + `), 0)`
+	return `greatest((select seq from events where ` + stream + ` and seq > 0 order by seq desc limit 1), (select seq from spent_seqs where ` + stream + `), 0)`
 }
 
 func idBySenderID(triggerID, mode, planned, eventID string) string {
-	return fmt.Sprintf(`(select case when event_id = %[4]s then id end from events where trigger_id = %[1]s and mode = %[2]s and planned_time = %[3]s
-		and event_id >= %[4]s and event_id <> '' and seq is not null order by event_id limit 1)`, triggerID, mode, planned, eventID)
+	return fmt.Sprintf(`(select id from events where trigger_id = %s and mode = %s and planned_time = %s and event_id = %s
+		and event_id <> '' and state <> 'refused')`, triggerID, mode, planned, eventID)
 }
 
 // Event returns an event by id.
@@ -152,8 +149,7 @@ func (s Session) EarlyStreams(flowID int64, triggerIDs []string, now time.Time) 
 func (s Session) MoveEvents(k EarlyStream, to slot.Slot, now time.Time) error {
 	return s.exec(`update events e set planned_time = $4, expires_at = expires_at + greatest($4 - planned_time, interval '0'),
 			seq = seq + `+lastSeq("$1", "$2", "$4")+`
-		where `+inStream+` and bizdate = $5 and state = 'pending' and expires_at > $6 and not exists (
-			select from events where trigger_id = $1 and mode = $2 and planned_time = $4 and event_id = e.event_id and event_id <> '' and seq is not null)`,
+		where `+inStream+` and bizdate = $5 and state = 'pending' and expires_at > $6 and `+idBySenderID("$1", "$2", "$4", "e.event_id")+` is null`,
 		k.args(to.PlannedTime, k.Bizdate, now)...)
 }
 

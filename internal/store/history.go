@@ -26,7 +26,7 @@ func (s Session) UsualDurations(flowID int64) (map[string]time.Duration, error) 
 func (s Session) UsualArrival(flowID int64, triggerID string) (*time.Duration, error) {
 	return s.one[*time.Duration](`select (1e9 * percentile_cont(0.5) within group (order by extract(epoch from received_at - planned_time)))::bigint
 		from (select planned_time, min(received_at) as received_at from events
-			where trigger_id = $2 and mode = 'live' and (flow_id = $1) is true and status = 'SUCCESS' and state in ('pending', 'consumed')
+			where trigger_id = $2 and mode = 'live' and seq > 0 and (flow_id = $1) is true and status = 'SUCCESS' and state in ('pending', 'consumed')
 			group by planned_time order by planned_time desc limit $3) recent`, flowID, triggerID, recentRuns)
 }
 

@@ -63,7 +63,7 @@ var (
 		and not exists (select from instances i where i.flow_id = x.flow_id and i.planned_time = x.planned_time and i.kind = x.mode
 			and (i.ended_at is null or i.ended_at >= t.cutoff or (x.status <> 'RUNNING' and x.event_id <> '')) offset 0)
 		and (x.status <> 'SUCCESS' or x.mode <> 'live' or exists (select distinct e.planned_time from events e
-			where e.trigger_id = x.trigger_id and e.mode = 'live' and e.planned_time > x.planned_time and e.flow_id = x.flow_id
+			where e.trigger_id = x.trigger_id and e.mode = 'live' and e.planned_time > x.planned_time and e.seq > 0 and e.flow_id = x.flow_id
 				and e.status = 'SUCCESS' and e.state = 'consumed' order by 1 ` + enoughNewer + `))`,
 	}
 
@@ -109,7 +109,7 @@ func unneeded(i string) string {
 		and not exists (select from reruns where ` + i + `.id in (instance_id, after_id, origin_id) offset 0)
 		and not exists (select from attempts a join exports on attempt_id = a.id where a.instance_id = ` + i + `.id offset 0)
 		and not exists (select from nodes n join events e on e.trigger_id = n.trigger_id where n.instance_id = ` + i + `.id and n.trigger_id <> ''
-			and e.mode = ` + i + `.kind and e.planned_time = ` + i + `.planned_time and e.expires_at >= t.now offset 0)
+			and e.mode = ` + i + `.kind and e.planned_time = ` + i + `.planned_time and e.seq > 0 and e.expires_at >= t.now offset 0)
 		and not exists (select from baseline_slots b
 			where b.flow_id = ` + i + `.flow_id and b.planned_time = ` + i + `.planned_time and b.next_look is not null offset 0)
 		and (` + i + `.state = 'SUCCESS' or not exists (select from waits w

@@ -22,12 +22,14 @@ create table events (
     attempt      integer not null default 0,
     received_at  timestamptz not null,
     expires_at   timestamptz not null,
-    unique (trigger_id, mode, planned_time, seq),
     check ((state = 'consumed') = (attempt > 0)),
     -- A refused event is kept only to be shown. It has no place in its stream, and does not use up its event_id.
     check ((state = 'refused') = (seq is null))
 );
-create unique index on events (trigger_id, mode, planned_time, event_id) where event_id <> '' and seq is not null;
+-- Most streams have an event or two, so to the planner any index that begins with a stream is as good as another,
+-- and on a long one the wrong choice reads it all. Each has a condition of its own, by which a query picks it.
+create unique index events_by_seq on events (trigger_id, mode, planned_time, seq) where seq > 0;
+create unique index events_by_sender_id on events (trigger_id, mode, planned_time, event_id) where event_id <> '' and state <> 'refused';
 create index on events (trigger_id, mode, planned_time, seq) where state = 'pending';
 create index on events (expires_at) where state = 'pending';
 create index on events (flow_id, id);
