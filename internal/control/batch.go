@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/sluice/sluice/internal/store"
 )
@@ -46,27 +47,42 @@ type finisher interface{ finish(error) }
 type batcher[Job finisher] struct {
 	// do sees to all of a batch's jobs, or to none and returns an error.
 	do func([]Job) error
+	// linger is how long, after a batch of several jobs, the next waits for as many to follow.
+	// Callers that have just been answered would otherwise always miss it, and halve its size.
+	linger time.Duration
 
 	mu sync.Mutex
 	// queues has each key that a goroutine is draining.
-	queues map[string][]Job
+	queues map[string]*queue[Job]
 }
 
-func newBatcher[Job finisher](do func([]Job) error) *batcher[Job] {
-	return &batcher[Job]{do: do, queues: map[string][]Job{}}
+type queue[Job any] struct {
+	jobs []Job
+	// gathered, if set, is closed when there are as many jobs as expected.
+	gathered chan struct{}
+	expected int
+}
+
+func newBatcher[Job finisher](do func([]Job) error, linger time.Duration) *batcher[Job] {
+	return &batcher[Job]{do: do, linger: linger, queues: map[string]*queue[Job]{}}
 }
 
 func (b *batcher[Job]) add(key string, j Job) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	queue, draining := b.queues[key]
-	if len(queue) == maxQueued {
+	q := b.queues[key]
+	if q == nil {
+		q = new(queue[Job])
+		b.queues[key] = q
+		go b.drain(key, q)
+	}
+	if len(q.jobs) == maxQueued {
 		j.finish(ErrBusy)
 		return
 	}
-	b.queues[key] = append(queue, j)
-	if !draining {
-		go b.drain(key)
+	if q.jobs = append(q.jobs, j); q.gathered != nil && len(q.jobs) >= q.expected {
+		close(q.gathered)
+		q.gathered = nil
 	}
 }
 
@@ -77,14 +93,15 @@ func (b *batcher[Job]) busy(key string) bool {
 	return draining
 }
 
-func (b *batcher[Job]) drain(key string) {
-	for batch := b.take(key); len(batch) > 0; batch = b.take(key) {
+func (b *batcher[Job]) drain(key string, q *queue[Job]) {
+	for batch := b.take(key, q); len(batch) > 0; batch = b.take(key, q) {
 		err := b.do(batch)
 		if err == nil {
+			b.gather(q, len(batch))
 			continue
 		}
 		if store.IsUnavailable(err) { // those behind have waited long enough for the same news
-			batch = append(batch, b.takeAll(key)...)
+			batch = append(batch, b.takeAll(q)...)
 		}
 		for _, j := range batch {
 			j.finish(err)
@@ -92,24 +109,38 @@ func (b *batcher[Job]) drain(key string) {
 	}
 }
 
-// take returns a key's next batch, or gives up the key if there is none.
-func (b *batcher[Job]) take(key string) []Job {
+// gather lingers after some jobs have been answered, unless the next batch is full.
+func (b *batcher[Job]) gather(q *queue[Job], answered int) {
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	queue := b.queues[key]
-	n := min(len(queue), batchSize)
-	if n == 0 {
-		delete(b.queues, key)
-	} else {
-		b.queues[key] = queue[n:]
+	if b.linger == 0 || answered == 1 || len(q.jobs) >= batchSize {
+		b.mu.Unlock()
+		return
 	}
-	return queue[:n:n]
+	gathered := make(chan struct{})
+	q.gathered, q.expected = gathered, min(len(q.jobs)+answered, batchSize)
+	b.mu.Unlock()
+	select {
+	case <-gathered:
+	case <-time.After(b.linger):
+	}
 }
 
-func (b *batcher[Job]) takeAll(key string) []Job {
+// take returns a queue's next batch, or gives up its key if there is none.
+func (b *batcher[Job]) take(key string, q *queue[Job]) []Job {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	queue := b.queues[key]
-	b.queues[key] = nil
-	return queue
+	n := min(len(q.jobs), batchSize)
+	if n == 0 {
+		delete(b.queues, key)
+	}
+	batch := q.jobs[:n:n]
+	q.jobs = q.jobs[n:]
+	return batch
+}
+
+func (b *batcher[Job]) takeAll(q *queue[Job]) (all []Job) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	all, q.jobs = q.jobs, nil
+	return all
 }

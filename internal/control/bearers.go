@@ -23,7 +23,7 @@ type lookup struct {
 
 func newBearers(db *store.DB) *bearers {
 	b := &bearers{db: db}
-	b.batches = newBatcher(b.findAll)
+	b.batches = newBatcher(b.findAll, 0)
 	return b
 }
 

@@ -10,7 +10,11 @@ import (
 	"github.com/sluice/sluice/internal/store"
 )
 
-const commitTimeout = 30 * time.Second
+const (
+	commitTimeout = 30 * time.Second
+	// commitLinger is about as long as a commit takes.
+	commitLinger = time.Millisecond
+)
 
 // intake is a group commit for events: those that arrive during a transaction
 // share the next one's locks, reads and fsync. None is answered before its commit.
@@ -31,13 +35,13 @@ type letter struct {
 
 func newIntake(e *engine.Engine) *intake {
 	in := &intake{engine: e}
-	in.together, in.byFlow = newBatcher(in.commitTogether), newBatcher(in.commitFlow)
+	in.together, in.byFlow = newBatcher(in.commitTogether, commitLinger), newBatcher(in.commitFlow, commitLinger)
 	return in
 }
 
 func (in *intake) send(ctx context.Context, sent engine.Letter) (engine.Receipt, error) {
 	l := &letter{sent, newJob()}
-	alone := in.inFlight.Add(1) == 1
+	alone := in.inFlight.Add(1) == 1 && !in.together.busy("")
 	defer in.inFlight.Add(-1)
 	if alone || in.byFlow.busy(engine.FlowKey(l.TriggerID)) {
 		in.toFlow(l)

@@ -32,17 +32,24 @@ func (tx *Tx) presume(triggerID string) (*Flow, string) {
 	return &Flow{Flow: row.Flow, tx: tx, alone: row.MaxActive > 0}, row.Stamp
 }
 
+// bundle is the parcels that the published schedule has for one mailbox.
+type bundle struct {
+	store.Arrival
+	box     *mailbox
+	parcels []*parcel
+}
+
 // openMailboxes is [Inbox.open] for many live letters at once, as far as their case is the usual one.
 func (tx *Tx) openMailboxes(parcels []*parcel, wait bool) error {
-	addressed, err := tx.address(parcels)
-	if len(addressed) == 0 || err != nil {
+	bundles, err := tx.address(parcels)
+	if len(bundles) == 0 || err != nil {
 		return err
 	}
 	// Slots are locked in the same order everywhere.
-	slices.SortStableFunc(addressed, func(a, b *parcel) int { return a.box.PlannedTime.Compare(b.box.PlannedTime) })
-	arrivals := make([]store.Arrival, len(addressed))
-	for i, p := range addressed {
-		arrivals[i] = store.Arrival{Stream: p.box.Stream, EventID: p.Report.eventID(), Bizdate: p.onlyDate, Alone: p.flow.alone}
+	slices.SortStableFunc(bundles, func(a, b *bundle) int { return a.PlannedTime.Compare(b.PlannedTime) })
+	arrivals := make([]store.Arrival, len(bundles))
+	for i, b := range bundles {
+		arrivals[i] = b.Arrival
 	}
 	held, err := tx.LockArrivals(arrivals, wait)
 	if err != nil {
@@ -53,46 +60,38 @@ func (tx *Tx) openMailboxes(parcels []*parcel, wait bool) error {
 	if err != nil {
 		return err
 	}
-	instanceIDs := map[*mailbox]int64{}
-	for i, p := range addressed {
+	instanceIDs := map[*bundle]int64{}
+	for i, b := range bundles {
 		found := prospects[i]
-		stale := found.Stamp != p.stamp
-		if stale {
-			if tx.engine.addressBook.Remove(FlowKey(p.TriggerID)); wait { // and its locks may be the wrong ones
+		b.box.lastSeq, b.box.unseen = found.LastSeq, found.Unseen
+		switch {
+		case found.Stamp != b.parcels[0].stamp:
+			if tx.engine.addressBook.Remove(FlowKey(b.TriggerID)); wait { // and its locks may be the wrong ones
 				return store.ErrRetry
 			}
-		}
-		if stale || !held[i] || found.Rivalled {
-			p.box = nil
-			continue
-		}
-		p.box.lastSeq = found.LastSeq
-		if !found.Seen {
-			p.box.unseen = append(p.box.unseen, arrivals[i].EventID)
-		}
-		if found.InstanceID != 0 {
-			instanceIDs[p.box] = found.InstanceID
+		case !held[i] || found.Rivalled:
+		case found.InstanceID != 0:
+			instanceIDs[b] = found.InstanceID
+		default:
+			b.open()
 		}
 	}
-	if err := tx.findWaiters(instanceIDs); err != nil {
-		return err
-	}
-	for _, p := range addressed {
-		if p.box != nil && instanceIDs[p.box] != 0 && p.box.instance == nil {
-			p.box = nil
-		}
-	}
-	return nil
+	return tx.openWithWaiters(instanceIDs)
 }
 
-// address gives each parcel the mailbox, as yet unread, that the published
-// schedule has for it, and returns those that have one.
-func (tx *Tx) address(parcels []*parcel) (addressed []*parcel, err error) {
+func (b *bundle) open() {
+	for _, p := range b.parcels {
+		p.box = b.box
+	}
+}
+
+// address bundles the parcels that the published schedule has a mailbox for.
+func (tx *Tx) address(parcels []*parcel) (bundles []*bundle, err error) {
 	type place struct {
 		triggerID, stamp string
 		planned          int64
 	}
-	schedules, boxes := map[int64]slot.Schedule{}, map[place]*mailbox{}
+	schedules, places := map[int64]slot.Schedule{}, map[place]*bundle{}
 	for _, p := range parcels {
 		f := p.flow
 		if f == nil || f.VersionID == 0 || p.To.Mode != state.Live || p.Allowed(&f.Flow) != nil {
@@ -118,33 +117,40 @@ func (tx *Tx) address(parcels []*parcel) (addressed []*parcel, err error) {
 		if cmp.Or(unread, unplanned) != nil || def.Trigger(p.TriggerID) == nil {
 			continue
 		}
-		if at.planned.IsZero() {
-			p.onlyDate = at.bizdate
-		}
 		key := place{p.TriggerID, p.stamp, planned.PlannedTime.Unix()}
-		if boxes[key] == nil {
-			boxes[key] = f.unreadMailbox(def, p.TriggerID, state.Live, planned)
+		b := places[key]
+		if b == nil {
+			box := f.unreadMailbox(def, p.TriggerID, state.Live, planned)
+			b = &bundle{Stream: box.Stream, Alone: f.alone, box: box}
+			places[key], bundles = b, append(bundles, b)
 		}
-		p.box, addressed = boxes[key], append(addressed, p)
+		b.parcels = append(b.parcels, p)
+		if id := p.Report.eventID(); id != "" {
+			b.EventIDs = append(b.EventIDs, id)
+		}
+		if at.planned.IsZero() {
+			b.Bizdate = at.bizdate
+		}
 	}
-	return addressed, nil
+	return bundles, nil
 }
 
-// findWaiters gives mailboxes their instances, unless one is of a version that sees its slot or its triggers otherwise.
-func (tx *Tx) findWaiters(instanceIDs map[*mailbox]int64) error {
+// openWithWaiters opens mailboxes that have instances, unless one is of a version that sees its slot or its triggers otherwise.
+func (tx *Tx) openWithWaiters(instanceIDs map[*bundle]int64) error {
 	if len(instanceIDs) == 0 {
 		return nil
 	}
 	var ids []int64
 	var triggerIDs []string
-	for m, id := range instanceIDs {
-		ids, triggerIDs = append(ids, id), append(triggerIDs, m.TriggerID)
+	for b, id := range instanceIDs {
+		ids, triggerIDs = append(ids, id), append(triggerIDs, b.TriggerID)
 	}
 	rows, err := tx.Addressees(ids, triggerIDs)
 	if err != nil {
 		return err
 	}
-	for m, id := range instanceIDs {
+	for b, id := range instanceIDs {
+		m := b.box
 		i := slices.IndexFunc(rows, func(a store.Addressee) bool { return a.ID == id && a.Node.TriggerID == m.TriggerID })
 		if i < 0 || rows[i].Bizdate != m.slot.BizDate {
 			continue
@@ -153,6 +159,7 @@ func (tx *Tx) findWaiters(instanceIDs map[*mailbox]int64) error {
 			return err
 		}
 		m.def, m.node, m.waiter = m.instance.def, m.instance.def.Trigger(m.TriggerID), &rows[i].Node
+		b.open()
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/fault"
-	"github.com/sluice/sluice/internal/slot"
 	"github.com/sluice/sluice/internal/state"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -104,8 +103,6 @@ type parcel struct {
 	stamp string
 	// box is set if the letter goes where the schedule says, and that slot is held.
 	box *mailbox
-	// onlyDate is the bizdate, if that is all that the letter gives.
-	onlyDate slot.Date
 }
 
 func lettersOf(parcels []*parcel) (letters []*Letter) {

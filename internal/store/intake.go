@@ -23,11 +23,11 @@ func (s Session) StampedFlow(id int64) (StampedFlow, error) {
 	return s.one[StampedFlow](`select `+flowColumns+`, `+flowStamp+` as stamp from flows f join users u on u.id = f.owner_id where f.id = $1`, id)
 }
 
-// Arrival is an event on its way into a live stream.
+// Arrival is some events on their way into one live stream.
 type Arrival struct {
 	Stream
-	EventID string
-	// Bizdate is set if the sender has named the slot by that alone.
+	EventIDs []string
+	// Bizdate is set if a sender has named the slot by that alone.
 	Bizdate slot.Date
 	// Alone says that its flow is to be held alone.
 	Alone bool
@@ -57,8 +57,8 @@ type Prospect struct {
 	// Stamp is its flow's, and empty if that has been deleted.
 	Stamp   string
 	LastSeq int
-	// Seen says that the stream has an event with its id.
-	Seen bool
+	// Unseen are those of its event ids that the stream does not have.
+	Unseen Names
 	// InstanceID is the slot's live instance, or zero.
 	InstanceID int64
 	// Rivalled says that its bizdate has a live instance in another slot.
@@ -67,19 +67,26 @@ type Prospect struct {
 
 // Prospects returns one for each arrival, in order.
 func (s Session) Prospects(all []Arrival) ([]Prospect, error) {
+	eventIDs, ends := Names{}, make([]int64, len(all))
+	for i, a := range all {
+		eventIDs = append(eventIDs, a.EventIDs...)
+		ends[i] = int64(len(eventIDs))
+	}
 	return s.many[Prospect](selectProspects,
 		column(all, func(a Arrival) string { return a.TriggerID }), column(all, func(a Arrival) time.Time { return a.PlannedTime }),
-		column(all, func(a Arrival) int64 { return a.FlowID }), column(all, func(a Arrival) string { return a.EventID }),
-		column(all, func(a Arrival) slot.Date { return a.Bizdate }))
+		column(all, func(a Arrival) int64 { return a.FlowID }), column(all, func(a Arrival) slot.Date { return a.Bizdate }),
+		column(all, func(a Arrival) int64 { return int64(len(a.EventIDs)) }), ends, eventIDs)
 }
 
+// The event ids of all arrivals are one array, of which each has a slice.
 var selectProspects = `select ` + lastSeq(`t.trigger_id`, `'live'`, `t.planned_time`) + ` as last_seq,
 		coalesce((select ` + flowStamp + ` from flows f join users u on u.id = f.owner_id where f.id = t.flow_id), '') as stamp,
-		t.event_id <> '' and ` + idBySenderID(`t.trigger_id`, `'live'`, `t.planned_time`, `t.event_id`) + ` is not null as seen,
+		array(select given from unnest(($7::text[])[t.last_id - t.ids + 1 : t.last_id]) given
+			where ` + idBySenderID(`t.trigger_id`, `'live'`, `t.planned_time`, `given`) + ` is null) as unseen,
 		coalesce((select id from instances where flow_id = t.flow_id and planned_time = t.planned_time and kind = 'live'), 0) as instance_id,
 		t.bizdate is not null and (select bool_or(kind = 'live' and planned_time <> t.planned_time) from instances
 			where flow_id = t.flow_id and bizdate = t.bizdate) is true as rivalled
-	from ` + rowsOf("t", "trigger_id text", "planned_time timestamptz", "flow_id integer", "event_id text", "bizdate date") + ` order by n`
+	from ` + rowsOf("t", "trigger_id text", "planned_time timestamptz", "flow_id integer", "bizdate date", "ids integer", "last_id integer") + ` order by n`
 
 // Addressee is an instance with its node for some trigger.
 type Addressee struct {
