@@ -9,7 +9,7 @@ require (
 	github.com/cenkalti/backoff/v7 v7.1.5
 	github.com/chromedp/chromedp v0.25.0
 	github.com/creack/pty v1.1.25
-	github.com/danielgtaylor/huma/v2 v2.41.0
+	github.com/danielgtaylor/huma/v2 v2.42.0
 	github.com/emersion/go-sasl v0.0.0-20241020182733-b788ff22d5a6
 	github.com/emersion/go-smtp v0.26.1
 	github.com/expr-lang/expr v1.18.2
@@ -25,7 +25,7 @@ require (
 	github.com/jotaen/kong-completion v0.0.12
 	github.com/klauspost/compress v1.21.1
 	github.com/lib/pq v1.12.3
-	github.com/mattn/go-runewidth v0.0.34
+	github.com/mattn/go-runewidth v0.0.35
 	github.com/netresearch/go-cron v0.19.0
 	github.com/posener/complete v1.2.3
 	github.com/pressly/goose/v3 v3.30.2
