@@ -20,6 +20,8 @@ type logCmd struct {
 func (c *logCmd) Run(ctx context.Context, s *session) error {
 	if c.Follow {
 		s.transport.ResponseHeaderTimeout = 0 // a node may be silent for days
+	} else if latest, err := s.Attempts(ctx, c.ID, c.Node, client.Paging{Limit: 1}); err == nil && len(latest.Items) == 0 {
+		s.notef("Node %s has had no attempt, so it has no log.", oneLine(c.Node))
 	}
 	log, err := s.Log(ctx, c.ID, c.Node, client.LogOptions{Attempt: c.Attempt, Follow: c.Follow})
 	if err != nil {

@@ -17,7 +17,7 @@ func instanceIn(state client.State) client.Instance {
 func TestAWaitRidesOutARestartAndPrintsEachChangeOnce(t *testing.T) {
 	running := instanceIn(client.Running)
 	server := serveInTurn(t, running, running, running, unavailable, unavailable, instanceIn(client.Success))
-	got := server.sluice(t, "run", "orders", "--wait", "--json")
+	got := server.sluice(t, "run", "orders", "--bizdate", "2027-01-01", "--wait", "--json")
 	require.Equal(t, exitOK, got.code, got.stderr)
 	assert.Equal(t, "0/1 nodes of instance 17, RUNNING\n"+
 		"0/1 the server at "+server.URL+" is away; trying again\n"+
