@@ -24,16 +24,14 @@ const (
 type reviver struct {
 	db   *store.DB
 	bell doorbell
-	// leads says whether this process may list workflows. Temporal allows a namespace ten lists a second.
-	leads func() bool
 	// since is how far the stopped runs have been read, and seen holds those that are that recent.
 	since        time.Time
 	seen         map[string]bool
 	nextRollCall time.Time
 }
 
-func newReviver(db *store.DB, bell doorbell, leads func() bool) *reviver {
-	return &reviver{db: db, bell: bell, leads: leads, since: time.Unix(0, 0)}
+func newReviver(db *store.DB, bell doorbell) *reviver {
+	return &reviver{db: db, bell: bell, since: time.Unix(0, 0)}
 }
 
 // eachRun visits those of Sluice's workflow runs that meet a condition.
@@ -58,9 +56,6 @@ func (r *reviver) eachRun(ctx context.Context, condition string, visit func(*wor
 // restartStopped rings the workflows that somebody has stopped with work left.
 // An instance's next workflow then finds that the last was terminated, and kills it.
 func (r *reviver) restartStopped(ctx context.Context) error {
-	if !r.leads() {
-		return nil
-	}
 	now, seen := time.Now(), map[string]bool{}
 	stopped := fmt.Sprintf(`ExecutionStatus in ('Terminated', 'Canceled') and CloseTime > '%s'`, r.since.UTC().Format(time.RFC3339))
 	err := r.eachRun(ctx, stopped, func(run *workflow.WorkflowExecutionInfo) error {
@@ -107,7 +102,7 @@ func (r *reviver) restart(ctx context.Context, run *workflow.WorkflowExecutionIn
 // callRoll rings the schedules, and the unfinished instances and backfills, that have no running workflow, as
 // after a restore or in a new namespace. Ringing one that is only just starting does no harm.
 func (r *reviver) callRoll(ctx context.Context) error {
-	if !r.leads() || time.Now().Before(r.nextRollCall) {
+	if time.Now().Before(r.nextRollCall) {
 		return nil
 	}
 	db := r.db.Session(ctx)

@@ -25,6 +25,8 @@ const (
 // sweep does what no commit calls for, because its cause lies outside the database or is time itself.
 type sweep struct {
 	Config
+	// leads says whether this process does the chores that are for one only. Temporal allows a namespace ten lists a second.
+	leads   func() bool
 	reviver *reviver
 	// lapsedLooks counts the looks in a row that have found a lease expired.
 	lapsedLooks map[store.LapsedLease]int
@@ -38,12 +40,12 @@ func (s *sweep) run(ctx context.Context) {
 		chores.Go(func() { repeat(ctx, s.Log, interval, chore) })
 	}
 	every(baselineInterval, s.Engine.WatchBaselines)
-	every(sweepInterval, s.reviver.restartStopped)
-	every(sweepInterval, s.reviver.callRoll)
+	every(sweepInterval, s.ifLeading(s.reviver.restartStopped))
+	every(sweepInterval, s.ifLeading(s.reviver.callRoll))
 	every(sweepInterval, s.loseLapsed)
 	every(sweepInterval, s.unpark)
 	every(sweepInterval, s.Engine.ReviewPools)
-	every(lateSlotInterval, s.startLateSlots)
+	every(lateSlotInterval, s.ifLeading(s.Engine.StartLateSlots))
 	every(time.Minute, s.deleteExpiredEvents)
 	every(retention.Interval, retention.Sweeper{DB: s.DB, Now: s.Engine.Now}.Sweep)
 }
@@ -78,11 +80,13 @@ func (s *sweep) loseLapsed(ctx context.Context) error {
 	return err
 }
 
-func (s *sweep) startLateSlots(ctx context.Context) error {
-	if !s.reviver.leads() {
-		return nil
+func (s *sweep) ifLeading(chore func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if !s.leads() {
+			return nil
+		}
+		return chore(ctx)
 	}
-	return s.Engine.StartLateSlots(ctx)
 }
 
 // unpark fills room on connections that no node's end has announced: a cap was

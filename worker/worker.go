@@ -77,7 +77,7 @@ func Start(c Config) (stop func(context.Context) error, err error) {
 	engine.Exports.Handle(c.Outbox, c.export)
 
 	background.Go(func() { c.Outbox.Run(ctx) })
-	background.Go(func() { (&sweep{Config: c, reviver: newReviver(c.DB, bell, leads)}).run(ctx) })
+	background.Go(func() { (&sweep{Config: c, leads: leads, reviver: newReviver(c.DB, bell)}).run(ctx) })
 	return func(hurry context.Context) error {
 		err := stopNodes(hurry)
 		cancel()

@@ -194,10 +194,10 @@ func (b *Backfill) Cancel(by string) error {
 	}
 	err = each(members, func(m *store.BackfillMember) error {
 		in, err := b.Flow.instance(m.ID)
-		if err != nil || in.aborted() {
+		if err != nil {
 			return err
 		}
-		return in.Act(state.Kill, false, by)
+		return in.apply(in.abort(killedBy(by)))
 	})
 	if err != nil {
 		return err
