@@ -135,13 +135,14 @@ func TestOneBadFileChangesNothing(t *testing.T) {
 	write(t, outside, "echo from outside the checkout\n")
 
 	for cause, file := range map[string]string{
-		`bad.yaml:4:5: `:              name + "nodes:\n  work:\n    shel: echo\n",
-		"missing.sh":                  name + "nodes: {work: {shell: {file: missing.sh}}}",
-		"there is no connection lost": name + "nodes: {work: {sql: {connection: lost, script: select 1}}}",
-		"outside.sh":                  name + "nodes: {work: {shell: {file: " + outside + "}}}",
-		"no_such_user":                name + "collaborators: [no_such_user]\n" + gateOnly,
-		"only its owner":              "name: " + anothers + "\n" + gateOnly,
-		"is also in":                  "name: " + good + "\n" + gateOnly,
+		`bad.yaml:4:5: `: name + "nodes:\n  work:\n    shel: echo\n",
+		"missing.sh":     name + "nodes: {work: {shell: {file: missing.sh}}}",
+		"bad.yaml:2:34: nodes.work.sql.connection: there is no connection lost": name + "nodes: {work: {sql: {connection: lost, script: select 1}}}",
+		"outside.sh": name + "nodes: {work: {shell: {file: " + outside + "}}}",
+		"bad.yaml:2:30: alerts[0].to[0]: there is no channel lost":       name + "alerts: [{when: [fail], to: [lost]}]\n" + gateOnly,
+		"bad.yaml:2:17: collaborators[0]: there is no user no_such_user": name + "collaborators: [no_such_user]\n" + gateOnly,
+		"only its owner": "name: " + anothers + "\n" + gateOnly,
+		"is also in":     "name: " + good + "\n" + gateOnly,
 	} {
 		c.write("bad.yaml", file)
 		refused(t, c.apply("--prune"), cause, "bad.yaml", "nothing was changed")

@@ -6,6 +6,7 @@ import (
 	"github.com/sluice/sluice/client"
 	"github.com/sluice/sluice/internal/engine"
 	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/slot"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -58,7 +59,7 @@ func (s *Service) SetCalendar(ctx context.Context, c Caller, name string, csv []
 // DeleteCalendar deletes a calendar that no published flow uses.
 func (s *Service) DeleteCalendar(ctx context.Context, c Caller, name string) error {
 	return s.administer(ctx, c, "delete", "calendar "+name, func(db store.Session) error {
-		if err := checkUnused(db, store.UseOfCalendar(name)); err != nil {
+		if err := checkUnused(db, store.UseOf(flow.ToCalendar, name)); err != nil {
 			return err
 		}
 		return missing(db.DeleteCalendar(name), "there is no calendar %q", name)

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/client"
 	"github.com/sluice/sluice/internal/alert"
 	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/store"
 )
 
@@ -76,7 +77,7 @@ func (s *Service) TestChannel(ctx context.Context, c Caller, name string) error 
 // DeleteChannel deletes a channel that no published flow uses.
 func (s *Service) DeleteChannel(ctx context.Context, c Caller, name string) error {
 	return s.administer(ctx, c, "delete", "channel "+name, func(db store.Session) error {
-		if err := checkUnused(db, store.UseOfChannel(name)); err != nil {
+		if err := checkUnused(db, store.UseOf(flow.ToChannel, name)); err != nil {
 			return err
 		}
 		return missing(db.DeleteChannel(name), "there is no channel %q", name)

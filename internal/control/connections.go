@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/activities/database"
 	"github.com/sluice/sluice/client"
 	"github.com/sluice/sluice/internal/fault"
+	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/store"
 )
 
@@ -61,7 +62,7 @@ func (s *Service) SetConnection(ctx context.Context, c Caller, name string, req 
 // DeleteConnection deletes a connection that no published flow uses.
 func (s *Service) DeleteConnection(ctx context.Context, c Caller, name string) error {
 	return s.administer(ctx, c, "delete", "connection "+name, func(db store.Session) error {
-		if err := checkUnused(db, store.UseOfConnection(name)); err != nil {
+		if err := checkUnused(db, store.UseOf(flow.ToConnection, name)); err != nil {
 			return err
 		}
 		return missing(db.DeleteConnection(name), "there is no connection %q", name)

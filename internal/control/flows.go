@@ -121,7 +121,7 @@ func (s *Service) PlanFlow(ctx context.Context, c Caller, name string, source []
 	if err != nil {
 		return plan, err
 	}
-	if err := engine.CheckReferences(db, f.ID, def, with); err != nil {
+	if err := engine.CheckReferences(db, f.ID, file, def, with); err != nil {
 		return plan, err
 	}
 	if err := engine.CheckLinks(db, f.ID, def, with); err != nil {

@@ -36,7 +36,7 @@ func (s *Service) Review(ctx context.Context, c Caller, name, source string, edi
 	if err := s.sketch(ctx, &r, edits); err != nil {
 		return r, err
 	}
-	_, def, err := s.parse(ctx, db.Session, name, []byte(r.Source))
+	file, def, err := s.parse(ctx, db.Session, name, []byte(r.Source))
 	if fault.KindOf(err) == fault.Invalid {
 		if !errors.As(err, &r.Problems) {
 			r.Problems = flow.Problems{{Line: 1, Column: 1, Path: "name", Message: err.Error()}}
@@ -47,7 +47,7 @@ func (s *Service) Review(ctx context.Context, c Caller, name, source string, edi
 		return r, err
 	}
 	if r.Recommendations, err = lineage.Recommend(db, flowID, def); err == nil {
-		err = engine.CheckReferences(db, flowID, def, nil)
+		err = engine.CheckReferences(db, flowID, file, def, nil)
 	}
 	if err == nil {
 		err = engine.CheckLinks(db, flowID, def, nil)

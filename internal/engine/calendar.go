@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/sluice/sluice/internal/flow"
 	"github.com/sluice/sluice/internal/slot"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -11,7 +12,7 @@ import (
 // a transaction of its own. Call it before SetCalendar, so that a day that is
 // opened in the past starts no slot.
 func (e *Engine) CloseSchedulesOf(ctx context.Context, calendar string) error {
-	flows, err := e.config.DB.Session(ctx).FlowsUsing(store.UseOfCalendar(calendar))
+	flows, err := e.config.DB.Session(ctx).FlowsUsing(store.UseOf(flow.ToCalendar, calendar))
 	if err != nil {
 		return err
 	}
@@ -31,7 +32,7 @@ func (tx *Tx) SetCalendar(name string, calendar *slot.Calendar) error {
 	if err := tx.SaveCalendar(name, calendar); err != nil {
 		return err
 	}
-	flows, err := tx.FlowsUsing(store.UseOfCalendar(name))
+	flows, err := tx.FlowsUsing(store.UseOf(flow.ToCalendar, name))
 	if err != nil {
 		return err
 	}

@@ -2,13 +2,9 @@ package engine
 
 import (
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/flow"
-	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/state"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/lineage"
@@ -57,7 +53,7 @@ func (f *Flow) snapshot(file store.File, numbered bool, by string) (int64, error
 	if err != nil {
 		return 0, err
 	}
-	if err := CheckReferences(f.tx.Reader, f.ID, def, nil); err != nil {
+	if err := CheckReferences(f.tx.Reader, f.ID, file, def, nil); err != nil {
 		return 0, err
 	}
 	if err := checkDialects(f.tx.Session, file, def); err != nil {
@@ -88,23 +84,10 @@ func (f *Flow) snapshot(file store.File, numbered bool, by string) (int64, error
 	return v.ID, f.relink(def)
 }
 
-// checkDialects checks a file's SQL again, as its connections may have been made or changed since it was saved.
-func checkDialects(s store.Session, file store.File, def *flow.Definition) error {
-	if !slices.ContainsFunc(def.Nodes, func(n *flow.Node) bool { return len(n.Connections()) > 0 }) {
-		return nil
-	}
-	origins, err := s.Origins()
-	if err != nil {
-		return err
-	}
-	_, err = flow.ParseFor([]byte(file.Source), origins)
-	return fault.Invalid.Wrap(err)
-}
-
 // usesOf returns the marks by which a version can be found.
 func usesOf(def *flow.Definition) (uses store.Names) {
-	for _, r := range references(def) {
-		uses = append(uses, string(r.use))
+	for _, r := range def.References() {
+		uses = append(uses, string(store.UseOf(r.Kind, r.Name)))
 	}
 	for _, n := range def.Nodes {
 		if n.Trigger == nil {
@@ -139,86 +122,4 @@ func (f *Flow) pin(id string) error {
 		return store.ErrRetry
 	}
 	return err
-}
-
-// reference is something outside a flow that its definition names.
-type reference struct {
-	kind, name string
-	use        store.Use
-	find       func(store.Session) error
-}
-
-func references(def *flow.Definition) []reference {
-	var all []reference
-	if def.Schedule != nil && def.Schedule.Calendar != "" {
-		name := def.Schedule.Calendar
-		all = append(all, reference{"calendar", name, store.UseOfCalendar(name), func(s store.Session) error {
-			_, _, err := s.Calendar(name)
-			return err
-		}})
-	}
-	for _, rule := range def.Alerts {
-		for _, name := range rule.To {
-			all = append(all, reference{"channel", name, store.UseOfChannel(name), func(s store.Session) error {
-				_, err := s.Channel(name)
-				return err
-			}})
-		}
-	}
-	for _, n := range def.Nodes {
-		for _, name := range n.Connections() {
-			all = append(all, reference{"connection", name, store.UseOfConnection(name), func(s store.Session) error {
-				_, err := s.Connection(name, 0)
-				return err
-			}})
-		}
-	}
-	slices.SortFunc(all, func(a, b reference) int { return strings.Compare(string(a.use), string(b.use)) })
-	return slices.CompactFunc(all, func(a, b reference) bool { return a.use == b.use })
-}
-
-// CheckReferences refuses a definition for a flow (zero for a new one) that
-// names something missing, or pins a trigger id that another flow has. The
-// flows in with are about to be published too, and are taken on trust.
-func CheckReferences(reader record.Reader, flowID int64, def *flow.Definition, with []string) error {
-	s := reader.Session
-	var missing []string
-	for _, r := range references(def) {
-		if err := r.find(s); errors.Is(err, store.ErrNotFound) {
-			missing = append(missing, fmt.Sprintf("there is no %s %s (an admin adds it with `sluice %[1]s set %[2]s`)", r.kind, r.name))
-		} else if err != nil {
-			return err
-		}
-	}
-	for _, name := range def.Collaborators { // or whoever takes the name later would have the rights
-		if _, err := s.User(name); errors.Is(err, store.ErrNotFound) {
-			missing = append(missing, fmt.Sprintf("there is no user %s to be a collaborator (an admin adds them with `sluice user create %[1]s`)", name))
-		} else if err != nil {
-			return err
-		}
-	}
-	if len(missing) > 0 {
-		return fault.Invalid.Errorf("flow %s cannot run: %s", def.Name, strings.Join(missing, "; "))
-	}
-	if err := checkUpstreams(reader, def, with); err != nil {
-		return err
-	}
-	return checkPins(s, flowID, def)
-}
-
-func checkPins(s store.Session, flowID int64, def *flow.Definition) error {
-	for _, n := range def.Nodes {
-		if n.Trigger == nil || n.Trigger.ID == "" {
-			continue
-		}
-		holder, err := s.TriggerHolder(n.Trigger.ID)
-		if err != nil {
-			return err
-		}
-		if holder != nil && holder.FlowID != flowID && holder.InUse {
-			return fault.Conflict.Errorf("node %s pins the trigger id %s, which flow %s has: choose another, or unpublish that flow and let its instances end",
-				n.Name, n.Trigger.ID, holder.Flow)
-		}
-	}
-	return nil
 }

@@ -92,6 +92,9 @@ func (f *file) unknownField(entry *place, names []string) string {
 	if entry.value.Anchor != "" {
 		hint = "put the anchor where its value is first used"
 	}
+	if falseKey.MatchString(entry.key.Value) {
+		meant, hint = "", retypeLayout
+	}
 	f.add(entry.name(), "unknown field "+entry.label(), didYouMean(meant, hint))
 	return meant
 }
@@ -165,7 +168,8 @@ func (f *file) decodeList(p *place, into reflect.Value) {
 	into.SetLen(len(p.value.Content))
 	seen := make(map[string]bool, into.Len())
 	for i := 0; i < into.Len() && !f.cut; i++ {
-		item := p.item(i)
+		item := &place{value: resolve(p.value.Content[i]), index: i, parent: p}
+		p.items = append(p.items, item)
 		f.decode(item, into.Index(i))
 		if !ofText {
 			continue

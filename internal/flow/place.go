@@ -16,6 +16,7 @@ type place struct {
 	index  int
 	parent *place
 	fields map[string]*place // filled in as a mapping is decoded
+	items  []*place          // and as a list is
 }
 
 func resolve(n *yaml.Node) *yaml.Node {
@@ -36,7 +37,10 @@ func (p *place) field(keys ...string) *place {
 }
 
 func (p *place) item(i int) *place {
-	return &place{value: resolve(p.value.Content[i]), index: i, parent: p}
+	if p == nil || i >= len(p.items) {
+		return nil
+	}
+	return p.items[i]
 }
 
 // name is the place of the key itself, for faults in a name or of a whole entry.

@@ -49,6 +49,8 @@ func TestAFileThatCannotBeReadIsRefusedAtItsLine(t *testing.T) {
 		"tab after value": {withNodes("a:", "  shell: x", "\ttimeout: 1h"), "5:3", "indented with a tab"},
 		"indentation":     {withNodes("a:", "  shell: x", "b:", "  after: [a]", " shell: y", "c: {}"), "7:4", "indentation"},
 		"colon":           {withNodes("a:", "  shell: echo a: b"), "4:5", "needs quotes"},
+		"pasted indent":   {"name: f\nnodes: {a: {}}\n\u00a0\u00a0vars: {}", "3:1", "plain spaces"},
+		"directive":       {"%YAML 1.2\n---\nname: f\nnodes: {a: {}}", "1:1", "remove the %YAML line"},
 		"no-break space":  {"name:\u00a0f\nnodes: {a: {}}", "1:6", "plain spaces"},
 		"wide colon":      {"name: f\ntimezone：UTC\nnodes: {a: {}}", "2:9", "plain colon"},
 		"JSON comment":    {"{\n// soon\n\"name\": \"f\"}", "2:1", "invalid JSON"},

@@ -84,9 +84,12 @@ func readDocuments(text string) ([]*yaml.Node, error) {
 // falseKey finds what pasting from a web page or typing in Chinese leaves behind.
 var falseKey = regexp.MustCompile(`^ *(?:[\pL\pN_-]+：|(?:[\pL\pN_-]+:)?[\x{A0}\x{3000}])`)
 
+const retypeLayout = "retype it with plain spaces and a plain colon"
+
 // yamlHints goes by a part of the library's message.
 var yamlHints = []struct{ cause, hint string }{
 	{"max depth", "a flow needs only a few levels"},
+	{"incompatible YAML", "remove the %YAML line"},
 	{"unknown anchor", "define the anchor with & above its use, or put quotes around text that starts with *"},
 	{"mapping values are not allowed", `check the indentation; text that holds ": " needs quotes or a | block`},
 	{"cannot start any token", "put quotes around text that starts with @, % or `"},
@@ -109,8 +112,7 @@ func yamlRefusal(text string, err error) Problems {
 	// A key that was not taken as one may show only on the next line.
 	for near := max(line-1, 1); near <= line; near++ {
 		if key := falseKey.FindString(lines[near-1]); key != "" {
-			return refusal(position{near, utf8.RuneCountInString(key)}, "a no-break space or a full-width character stands in the YAML's layout",
-				"retype it with plain spaces and a plain colon")
+			return refusal(position{near, utf8.RuneCountInString(key)}, "a no-break space or a full-width character stands in the YAML's layout", retypeLayout)
 		}
 	}
 	hint := "check this line's indentation, and put text that starts with a quote or a symbol in a | block"

@@ -5,19 +5,14 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/internal/flow"
 )
 
 // Use names something outside a flow that one of its versions relies on.
 type Use string
 
-// UseOfConnection is the use of a connection.
-func UseOfConnection(name string) Use { return Use("connection:" + name) }
-
-// UseOfChannel is the use of a channel.
-func UseOfChannel(name string) Use { return Use("channel:" + name) }
-
-// UseOfCalendar is the use of a calendar.
-func UseOfCalendar(name string) Use { return Use("calendar:" + name) }
+// UseOf marks a version that names a connection, a channel, a calendar or a user.
+func UseOf(kind flow.ReferenceKind, name string) Use { return Use(string(kind) + ":" + name) }
 
 // UseOfTrigger is the use of a trigger id.
 func UseOfTrigger(id string) Use { return Use("trigger:" + id) }

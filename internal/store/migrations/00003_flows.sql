@@ -31,7 +31,7 @@ create table versions (
     definition text not null,
     timezone   text not null,
     cron       text not null,
-    uses       text[] not null, -- connection:<name>, channel:<name>, calendar:<name>, trigger:<id>
+    uses       text[] not null, -- connection:<name>, channel:<name>, calendar:<name>, user:<name>, trigger:<id>
     created_by text not null,
     created_at timestamptz not null
 );
