@@ -38,7 +38,8 @@ type diffQuery struct {
 type slotsQuery struct {
 	Name   string `path:"name"`
 	From   string `query:"from" doc:"A time or a date in the flow's zone; by default now."`
-	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"10"`
+	Count  int    `query:"count" minimum:"1" maximum:"1000" doc:"How many slots; by default 10."`
+	Limit  int    `query:"limit" minimum:"1" maximum:"1000" doc:"The same as count, by the name that every list has for it."`
 	Cursor string `query:"cursor" doc:"The last page's next, which replaces from."`
 }
 
@@ -83,7 +84,7 @@ func (r router) flows() {
 		})
 	r.route(operation("list-slots", "GET /flows/{name}/slots", "List a flow's slots, with their states"),
 		func(ctx context.Context, c control.Caller, in *slotsQuery) (client.Page[client.Slot], error) {
-			return r.control.Slots(ctx, c, in.Name, cmp.Or(in.Cursor, in.From), in.Limit)
+			return r.control.Slots(ctx, c, in.Name, cmp.Or(in.Cursor, in.From), cmp.Or(in.Count, in.Limit))
 		})
 
 	r.route(operation("get-graph", "GET /flows/{name}/graph", "Get a flow's nodes, and the flows above and below it"),

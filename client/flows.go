@@ -151,5 +151,5 @@ func (c *Client) Diff(ctx context.Context, name string, from, to int) (Diff, err
 
 // Slots lists count slots from a time on; an empty from is now, and a page's Next goes on after it.
 func (c *Client) Slots(ctx context.Context, name, from string, count int) (Page[Slot], error) {
-	return c.call[Page[Slot]](ctx, at(http.MethodGet, "flows", name, "slots").where("from", from).where("limit", count))
+	return c.call[Page[Slot]](ctx, at(http.MethodGet, "flows", name, "slots").where("from", from).where("count", count))
 }

@@ -168,7 +168,9 @@ func TestOthersSeeOnlyAFlowsNameItsSlotsStatesAndItsLineage(t *testing.T) {
 		for _, list := range []string{"tokens", "secrets", "audit"} {
 			assert.Equal(t, who == theOwner, sees(who, list, private), "%s lists %s", who, list)
 		}
-		assert.True(t, sees(who, "flows/"+flow+"/slots?from=2024-05-02&limit=1", `"FAIL"`), who)
+		for _, one := range []string{"count=1", "limit=1"} {
+			assert.True(t, sees(who, "flows/"+flow+"/slots?from=2024-05-02&"+one, `"FAIL"`), who)
+		}
 		assert.True(t, sees(who, "datasets/"+table, flow), who)
 	}
 }
