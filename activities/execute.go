@@ -52,7 +52,7 @@ func (a *Activities) Execute(ctx context.Context, t engine.Ticket) error {
 				return err
 			}
 		}
-		switch standing, err := a.config.DB.Session(ctx).TicketStanding(t.InstanceID, t.Number); {
+		switch standing, err := a.config.DB.Session(ctx).TicketStanding(t.InstanceID, t.Node, t.Number); {
 		case err != nil || standing.Phase.Claimed():
 			if err := wait(nil, time.After(lookInterval)); err != nil {
 				return err

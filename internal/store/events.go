@@ -157,8 +157,8 @@ func (s Session) MoveEvents(k EarlyStream, to slot.Slot, now time.Time) error {
 func (s Session) DeleteExpiredEvents(by time.Time, limit int) (int, error) {
 	return s.one[int](`with gone as (
 			delete from events where id = any((
-				array(select id from events e where `+expired("$1")+` order by expires_at limit $2 for update skip locked) ||
-				array(select id from events where state = 'refused' and expires_at <= $1 order by expires_at limit $2 for update skip locked))[:$2])
+				array(select id from events e where attempt = 0 and `+expired("$1")+` order by expires_at limit $2 for update skip locked) ||
+				array(select id from events where seq is null and expires_at <= $1 order by expires_at limit $2 for update skip locked))[:$2])
 			returning 1)
 		select count(*) from gone`, by, limit)
 }

@@ -107,9 +107,10 @@ func (s Session) SaveProgress(id int64, p Progress) error {
 
 // Attend records a workflow run as that of an unfinished instance that has none,
 // and returns it, or "" if the instance is not such. It takes the instance's locks by itself.
+// "is true" keeps it off the index of all unfinished instances.
 func (s Session) Attend(id int64, runID string) (string, error) {
 	return s.one[string](`with attended as (
-			update instances set workflow_run_id = $2 where id = $1 and workflow_run_id = '' and ended_at is null
+			update instances set workflow_run_id = $2 where id = $1 and workflow_run_id = '' and (ended_at is null) is true
 				and (select slot_lock from (`+lockInstance+`) locks) is not null returning workflow_run_id)
 		select coalesce(min(workflow_run_id), '') from attended`, id, runID)
 }

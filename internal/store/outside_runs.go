@@ -74,5 +74,5 @@ func (s Session) VersionsOfJob(namespace, job string) ([]JobVersion, error) {
 // UnfinishedOn reports whether a slot's live instance is unfinished, and on a given version.
 func (s Session) UnfinishedOn(v JobVersion, planned time.Time) (bool, error) {
 	return s.one[bool](`select exists (select from instances
-		where flow_id = $1 and planned_time = $2 and kind = 'live' and version_id = $3 and ended_at is null)`, v.FlowID, planned, v.VersionID)
+		where flow_id = $1 and planned_time = $2 and kind = 'live' and version_id = $3 and (ended_at is null) is true)`, v.FlowID, planned, v.VersionID)
 }

@@ -35,9 +35,9 @@ type TicketStanding struct {
 }
 
 // TicketStanding returns what has become of a ticket.
-func (s Session) TicketStanding(instanceID int64, ticket int) (TicketStanding, error) {
-	return s.one[TicketStanding](`select coalesce((select phase from nodes where instance_id = $1 and ticket = $2), 0) as phase,
-		exists (select from attempts where instance_id = $1 and ticket = $2 and state in ('FAIL', 'CANCELLED')) as failed`, instanceID, ticket)
+func (s Session) TicketStanding(instanceID int64, node string, ticket int) (TicketStanding, error) {
+	return s.one[TicketStanding](`select coalesce((select phase from nodes where instance_id = $1 and name = $2 and ticket = $3), 0) as phase,
+		exists (select from attempts where instance_id = $1 and node = $2 and ticket = $3 and state in ('FAIL', 'CANCELLED')) as failed`, instanceID, node, ticket)
 }
 
 // Queue is those of an instance's nodes that wait for a pool's workers, and say the same about it.

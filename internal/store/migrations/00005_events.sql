@@ -31,10 +31,11 @@ create table events (
 create unique index events_by_seq on events (trigger_id, mode, planned_time, seq) where seq > 0;
 create unique index events_by_sender_id on events (trigger_id, mode, planned_time, event_id) where event_id <> '' and state <> 'refused';
 create index on events (trigger_id, mode, planned_time, seq) where state = 'pending';
-create index on events (expires_at) where state = 'pending';
 create index on events (flow_id, id);
 create index on events (flow_id, trigger_id, id) where state = 'refused';
-create index on events (expires_at) where state = 'refused';
+-- For the sweep alone. A plan that was made while they were empty would read all of one, for any other query that it fits.
+create index on events (expires_at) where state = 'pending' and attempt = 0;
+create index on events (expires_at) where seq is null;
 -- For lists alone, as on instances.
 create index on events (flow_id, trigger_id, id) where id > 0;
 create index on events (flow_id, bizdate, id) where id > 0 and state <> 'pending';
