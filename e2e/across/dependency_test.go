@@ -113,6 +113,34 @@ func TestAWindowWithNoSlotFailsAtOnce(t *testing.T) {
 	}
 }
 
+func TestASubscriberHasTheHolidaysOfTheFlowsAboveIt(t *testing.T) {
+	const friday, saturday, sunday, monday = 3, 4, 5, 6
+	u := begin(t)
+	bank := u.Publish("bizdate_shift: 0d\n" + cron("0 2 * * 1-5") + gateOnly)
+	mart := u.Publish(subscribeTo(bank) + gateOnly)
+	report := u.Publish(subscribeTo(mart) + gateOnly)
+	u.cli("backfill", bank, "--from", string(may(friday)), "--to", string(may(monday)), "--downstream", "--wait", "--timeout", "1m")
+	assert.Equal(t, []client.Text{may(friday), may(monday)}, bizdates(u.started(report, 2)))
+
+	u.succeed(u.Publish(waitFor(report, ", over: latest")), may(sunday))
+	u.succeed(u.Publish(waitFor(report, ", over: previous_slot")), may(monday))
+	u.succeed(u.Publish(waitFor(report, ", over: {from: -3d, to: 0d}")), may(monday))
+	sameDay := u.Publish(waitFor(report, ""))
+	assert.Contains(t, u.Await(u.Live(sameDay, may(saturday)).ID, client.Fail).Reason, report+" has no slot")
+	u.succeed(report, may(sunday))
+	u.succeed(sameDay, may(sunday))
+
+	nextSunday := u.Live(u.Publish(waitFor(mart, ", over: latest")), may(sunday+7))
+	u.waits(nextSunday.ID, string(may(friday+7))+" has not run")
+	u.succeed(bank, may(friday+7))
+	u.Await(nextSunday.ID, client.Success)
+
+	dropped := u.Live(sameDay, may(monday+7))
+	u.waits(dropped.ID, "has not run")
+	u.PublishAs(bank, "bizdate_shift: 0d\n"+cron("0 2 * * 2-5")+gateOnly)
+	u.Await(dropped.ID, client.Fail)
+}
+
 func TestAWaitFollowsAChangeToItsUpstreamsCalendar(t *testing.T) {
 	u := begin(t)
 	calendar := harness.Name("calendar")

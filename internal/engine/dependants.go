@@ -58,7 +58,7 @@ func (e *Engine) Spread(ctx context.Context, change SlotChange) error {
 
 func (tx *Tx) waitersOf(change SlotChange) ([]store.Waiter, error) {
 	if change.Bizdate == nil {
-		return tx.Waiters(change.FlowID, nil, nil)
+		return tx.waitersAtAndBelow(change.FlowID)
 	}
 	f, err := tx.Flow(change.FlowID)
 	if err != nil {
@@ -77,6 +77,29 @@ func (tx *Tx) waitersOf(change SlotChange) ([]store.Waiter, error) {
 		return tx.Waiters(change.FlowID, change.Bizdate, nil)
 	}
 	return tx.Waiters(change.FlowID, change.Bizdate, &change.PlannedTime)
+}
+
+// waitersAtAndBelow returns all that wait for a flow, or for a subscriber below it, whose days follow from its own.
+func (tx *Tx) waitersAtAndBelow(flowID int64) ([]store.Waiter, error) {
+	waiters, err := tx.Waiters(flowID, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	links, err := tx.LinksBelow(flowID)
+	if err != nil {
+		return nil, err
+	}
+	seen := map[int64]bool{}
+	err = each(links, func(link *store.Link) error {
+		def, err := tx.Definition(link.VersionID)
+		if err != nil || def.Subscribe == nil || seen[link.FlowID] {
+			return err
+		}
+		more, err := tx.Waiters(link.FlowID, nil, nil)
+		seen[link.FlowID], waiters = true, append(waiters, more...)
+		return err
+	})
+	return waiters, err
 }
 
 func (tx *Tx) recheck(waiters []store.Waiter) error {

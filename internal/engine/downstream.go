@@ -1,12 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/flow"
-	"github.com/sluice/sluice/internal/record"
 	"github.com/sluice/sluice/internal/slot"
 	"github.com/sluice/sluice/internal/state"
 	"github.com/sluice/sluice/internal/store"
@@ -183,13 +181,11 @@ func (tx *Tx) follower(origin *store.Backfill, flowID int64, permit Permit) (Pla
 	if b.Slots, err = tx.backfillSlots(&b.Backfill, def); err != nil {
 		return b, err
 	}
-	if def.Subscribe != nil { // a day on which an upstream has no slot would be waited for in vain
-		b.Slots = slices.DeleteFunc(b.Slots, func(at slot.Slot) bool {
-			needs, failure := tx.Subscription(def, at)
-			err = cmp.Or(err, failure)
-			return slices.ContainsFunc(needs, func(need record.Need) bool { return !need.HasSlots })
-		})
+	occurs, err := tx.Occurrence(def, true)
+	if err != nil {
+		return b, err
 	}
+	b.Slots = slices.DeleteFunc(b.Slots, func(at slot.Slot) bool { return !occurs(at) }) // they would be waited for in vain
 	b.Total = len(b.Slots)
-	return b, err
+	return b, nil
 }

@@ -15,6 +15,9 @@ import (
 // MaxWindow is the most slots that one dependency may wait for.
 const MaxWindow = 20_000
 
+// maxLookBack is how many of a subscriber's slots are passed in search of one that occurs: over five years of days.
+const maxLookBack = 2000
+
 // Need is what one slot of a flow needs of an upstream, and how that stands.
 type Need struct {
 	flow.Upstream
@@ -24,8 +27,6 @@ type Need struct {
 	Slots []SlotState
 	// Excused says that there is nothing to wait for: it is a flow's earliest instance, or a trial, that depends on itself.
 	Excused bool
-	// HasSlots says that the upstream's cron and calendar have a slot in the window, within its effective period or before it.
-	HasSlots bool
 	// Daily says that a bizdate names one of the upstream's slots.
 	Daily bool
 	// Triggered says that the upstream has a trigger node, and Subscribes that it waits for other flows to start it.
@@ -99,10 +100,13 @@ func (r Reader) need(upstream flow.Upstream, over flow.Over, at slot.Slot) (Need
 	if err != nil {
 		return need, err
 	}
-	need.Window.UpstreamID, need.HasSlots = f.ID, len(slots) > 0
+	need.Window.UpstreamID = f.ID
 	_, several := schedule.ByDate(need.Window.LastDate)
 	need.Daily, need.Triggered, need.Subscribes = several == nil, len(def.TriggerIDs()) > 0, def.Subscribe != nil
 	states, err := r.States(f.ID, upstream.Node, schedule, slots)
+	if err == nil && need.Subscribes && slices.ContainsFunc(states, neverRan) {
+		states, err = r.occurring(&need, def, schedule, over, states)
+	}
 	// Before its schedule began, a flow has only the days that have been backfilled.
 	backfilled := map[slot.Date]bool{}
 	for _, s := range states {
@@ -110,6 +114,40 @@ func (r Reader) need(upstream flow.Upstream, over flow.Over, at slot.Slot) (Need
 	}
 	need.Slots = slices.DeleteFunc(states, func(s SlotState) bool { return !backfilled[s.BizDate] && slot.DateOf(s.PlannedTime).Compare(start) < 0 })
 	return need, err
+}
+
+func neverRan(s SlotState) bool { return s.State == "" }
+
+// occurring leaves out of a subscriber's window the slots that have not run and never will.
+// A window that is the last slot before some time moves back past them.
+func (r Reader) occurring(need *Need, def *flow.Definition, schedule slot.Schedule, over flow.Over, states []SlotState) ([]SlotState, error) {
+	occurs, err := r.Occurrence(def, false)
+	if err != nil {
+		return nil, err
+	}
+	void := func(s SlotState) bool { return neverRan(s) && !occurs(s.Slot) }
+	if over.Window != flow.Latest && over.Window != flow.PreviousSlot || !void(states[0]) {
+		return slices.DeleteFunc(states, void), nil
+	}
+	var passed []slot.Slot
+	for at, more := states[0].Slot, true; more && len(passed) < maxLookBack; at, more = schedule.Prev(at.PlannedTime) {
+		if passed = append(passed, at); occurs(at) {
+			break
+		}
+	}
+	slices.Reverse(passed)
+	states, err = r.States(need.Window.UpstreamID, need.Node, schedule, passed)
+	if states = slices.DeleteFunc(states, void); len(states) == 0 {
+		return nil, err
+	}
+	last := states[len(states)-1:]
+	narrow(&need.Window, last[0].Slot)
+	return last, nil
+}
+
+// narrow makes a window of one slot.
+func narrow(bounds *store.Window, only slot.Slot) {
+	bounds.FirstDate, bounds.LastDate, bounds.OnlySlot = only.BizDate, only.BizDate, &only.PlannedTime
 }
 
 // windowOf returns the upstream's slots for a slot downstream, and fills in their bounds.
@@ -131,6 +169,6 @@ func windowOf(schedule slot.Schedule, over flow.Over, at slot.Slot, bounds *stor
 	if !ok || (over.Window == flow.SameSlot && !only.PlannedTime.Equal(at.PlannedTime)) {
 		return nil, nil
 	}
-	bounds.FirstDate, bounds.LastDate, bounds.OnlySlot = only.BizDate, only.BizDate, &only.PlannedTime
+	narrow(bounds, only)
 	return []slot.Slot{only}, nil
 }

@@ -14,7 +14,7 @@ func (n Need) Reason(now time.Time) string {
 	const listed = 5
 	unmet := n.Unmet()
 	if len(unmet) == 0 {
-		return fmt.Sprintf("Flow %s has no slot in the window.", n.Flow)
+		return fmt.Sprintf("Flow %s has no slot in the window; a dependency with `over: latest` would take its last one.", n.Flow)
 	}
 	var parts []string
 	for _, s := range unmet[:min(len(unmet), listed)] {
@@ -23,7 +23,11 @@ func (n Need) Reason(now time.Time) string {
 	if len(unmet) > listed {
 		parts = append(parts, fmt.Sprintf("and %d more", len(unmet)-listed))
 	}
-	reason := fmt.Sprintf("Waiting for %s: %s", n.Upstream, strings.Join(parts, ", "))
+	awaited := n.String()
+	if n.Any {
+		awaited = "any one slot of " + awaited
+	}
+	reason := fmt.Sprintf("Waiting for %s: %s", awaited, strings.Join(parts, ", "))
 	if remedy := n.Remedy(now); remedy != "" {
 		reason += "; mend it with `" + remedy + "`"
 	}
