@@ -68,6 +68,7 @@ func TestBoundValuesBecomeParameters(t *testing.T) {
 		{pg, `select trim(both from ${x}) where a is distinct from ${x}`, `select trim(both from $1) where a is distinct from $2`, 2},
 		{pg, `create temp table t as select * from u where a = ${x}`, `create temp table t as select * from u where a = $1`, 1},
 		{pg, `(select a from t order by ${x} = a)`, `(select a from t order by $1 = a)`, 1},
+		{pg, `select now() at time zone '${x}'`, `select now() at time zone $1`, 1},
 		{my, `set @a = '${x}'`, `set @a = ?`, 1},
 	} {
 		query, args, err := sqltext.Bind(c.text, c.dialect, values)
@@ -95,6 +96,9 @@ func TestAUseThatCannotWorkIsRefusedAtSaveAndAtBind(t *testing.T) {
 		`set search_path = ${x}`:                            "takes no parameters",
 		`create procedure p() begin atomic select ${x};end`: "takes no parameters",
 		`select date '${x}'`:                                "typed literal",
+		`select timestamp with time zone '${x}'`:            "typed literal",
+		`select numeric '${x}'`:                             "typed literal",
+		`select extract('${x}' from now())`:                 "in a name",
 		`select x'${x}'`:                                    "typed literal",
 		`select ${missing}`:                                 "${missing}",
 		`select '${ n }'`:                                   "not followed by a name",

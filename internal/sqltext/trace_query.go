@@ -222,7 +222,8 @@ func (t *Tracer) update(p *phrase, scope *ctes) {
 	p.skip("LOW_PRIORITY", "IGNORE")
 	if t.origin.Dialect == Postgres {
 		p.accept("ONLY")
-		t.write(t.table(p))
+		table := t.table(p)
+		t.modify(table, *p)
 		t.clauses(p, scope, true)
 		return
 	}
@@ -254,7 +255,7 @@ func (t *Tracer) delete(p *phrase, scope *ctes) {
 	list := p.until("FROM", "USING", "WHERE", "RETURNING", "ORDER")
 	joins := p.accept("USING") || !from && p.accept("FROM")
 	if t.origin.Dialect == Postgres || !joins {
-		t.write(t.table(&list))
+		t.modify(t.table(&list), *p)
 		if joins {
 			t.readAll(t.sources(p, scope))
 		}
@@ -266,6 +267,14 @@ func (t *Tracer) delete(p *phrase, scope *ctes) {
 		list.accept(".", "*")
 	}
 	t.change(t.sources(p, scope), targets)
+}
+
+// modify writes the table of an UPDATE or a DELETE. If the rest of that returns the rows, it reads it too.
+func (t *Tracer) modify(table Table, rest phrase) {
+	t.write(table)
+	if rest.until("RETURNING"); !rest.done() {
+		t.read(table)
+	}
 }
 
 // change writes those of a MySQL statement's sources that it names as targets, and reads the others.

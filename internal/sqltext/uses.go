@@ -26,7 +26,7 @@ var (
 	inName      = &obstacle{"in a name", "build names from vars, numbers or dates; for a value write ${x} or '${x}'"}
 	inDollar    = &obstacle{"in a dollar-quoted body", "store it first, as in select set_config('my.x', ${x}, false), and read current_setting('my.x') in the body"}
 	inStatement = &obstacle{"in a statement that takes no parameters", "use it in a query, INSERT, UPDATE, DELETE or CALL, or use a var, number or date here"}
-	inLiteral   = &obstacle{"in a typed literal", "cast it, as in cast(${x} as date)"}
+	inLiteral   = &obstacle{"in a typed literal", "cast it to its type, as in cast(${x} as date) or cast(${x} as interval)"}
 )
 
 // variableAt reads the "${" that starts s.
@@ -135,7 +135,10 @@ var (
 	parameterVerbs = []string{"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE", "WITH", "VALUES", "TABLE", "CALL", "EXPLAIN", "DECLARE"}
 	createOptions  = []string{"CREATE", "OR", "REPLACE", "GLOBAL", "LOCAL", "TEMP", "TEMPORARY", "UNLOGGED"}
 	beforeName     = []string{".", "JOIN", "INTO", "TABLE", "UPDATE", "AS", "CALL"}
-	literalTypes   = []string{"DATE", "TIME", "TIMESTAMP", "TIMESTAMPTZ", "JSON", "JSONB", "UUID"}
+	literalTypes   = []string{
+		"DATE", "TIME", "TIMETZ", "TIMESTAMP", "TIMESTAMPTZ", "JSON", "JSONB", "UUID", "NUMERIC", "DECIMAL", "SMALLINT", "INT", "INTEGER", "BIGINT",
+		"REAL", "FLOAT", "PRECISION", "MONEY", "BOOL", "BOOLEAN", "TEXT", "VARCHAR", "BYTEA", "INET", "CIDR",
+	}
 )
 
 func (p *position) advance(index int) {
@@ -198,6 +201,8 @@ func (p *position) isName() bool {
 		return p.at(-2).key() != "DISTINCT" && p.queries[len(p.queries)-1]
 	case word == "BY": // alone it would sort by a constant, and say nothing
 		return after.kind != kindSymbol || after.text == "," || after.text == ")"
+	case word == "(":
+		return p.at(-2).key() == "EXTRACT"
 	case word == "@":
 		return before.end() == t.start && p.dialect == MySQL
 	default:
@@ -210,6 +215,9 @@ func (p *position) isTypedLiteral() bool {
 	word := before.key()
 	if before.kind == kindWord && before.end() == p.at(0).start && (len(word) == 1 || word[0] == '_') {
 		return true // x'..', n'..', _utf8'..'
+	}
+	if word == "ZONE" {
+		return p.at(-3).key() != "AT"
 	}
 	return slices.Contains(literalTypes, word) || word == "INTERVAL" && p.dialect == Postgres
 }
