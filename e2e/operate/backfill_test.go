@@ -78,6 +78,39 @@ nodes:
 	r.assertNodes(r.Instance(instances[0].ID), states{"a": client.Skipped, "b": client.Success, "c": client.Success})
 }
 
+func TestABackfillOfSomeNodesKeepsToTheConditionsOfTheOthers(t *testing.T) {
+	r := shared(t)
+	flow := r.Publish(`
+nodes:
+  load: {}
+  first_day: {if: bizdate == '` + day1 + `'}
+  below: {after: [first_day]}
+  close_books: {after: [load, below]}
+  usual: {if: bizdate != '` + day1 + `'}
+  report: {after: [load, below, usual], join: any}`)
+	r.awaitBackfill(r.backfill(flow, client.BackfillRequest{From: day1, To: day2, Nodes: []string{"load"}}).ID, client.Success)
+	instances := r.Instances(flow)
+	assert.Equal(t, client.Success, r.Instance(instances[1].ID).Nodes["close_books"].State)
+	second := r.Instance(instances[0].ID)
+	assert.Equal(t, client.Skipped, second.Nodes["close_books"].State)
+	assert.Contains(t, second.Nodes["below"].Reason, "a condition would have skipped it")
+	assert.Equal(t, client.Success, second.Nodes["report"].State)
+}
+
+func TestABackfillOfSomeNodesTakesNoOutputFromTheBranchThatIsNotTaken(t *testing.T) {
+	r := shared(t)
+	flow := r.Publish(`
+nodes:
+  count: {outputs: {n: {type: int}}, shell: echo "n=$attempt" >> "$SLUICE_OUTPUT"}
+  left: {after: [count], if: n > 1, outputs: {v: {type: text}}, shell: echo v=left >> "$SLUICE_OUTPUT"}
+  right: {after: [count], if: n <= 1, outputs: {v: {type: text}}, shell: echo v=right >> "$SLUICE_OUTPUT"}
+  join: {after: [left, right], join: any, shell: echo "saw $v"}`)
+	live := r.Await(r.Live(flow, day1).ID, client.Success)
+	r.Await(r.Act(live.ID, "rerun").ID, client.Success)
+	r.awaitBackfill(r.backfill(flow, client.BackfillRequest{From: day1, To: day1, Nodes: []string{"join"}}).ID, client.Success)
+	assert.Contains(t, r.Log(r.Instances(flow)[0].ID, "join"), "saw left")
+}
+
 func TestABackfillRunsTheVersionAndParamsThatItIsGiven(t *testing.T) {
 	r := shared(t)
 	flow := r.publish("params: {channel: {type: text, default: web}}\nnodes: {a: {shell: echo one $channel}}")

@@ -98,6 +98,18 @@ func TestSetSuccessOnAnInstanceRunsNothing(t *testing.T) {
 	assert.Equal(t, []string{"a"}, r.nodesRun())
 }
 
+func TestACorrectionDoesNotUndoAnInstancesSetSuccess(t *testing.T) {
+	r := shared(t)
+	in := r.start("nodes: {ready: {trigger: {rerun_on_event: true}}, broken: {shell: exit 1}, b: {after: [ready], shell: STEP}}")
+	r.Send(in.Flow+".ready", day1, "SUCCESS")
+	r.Act(r.Await(in.ID, client.Fail).ID, "set-success")
+
+	r.Send(in.Flow+".ready", day1, "SUCCESS")
+	ended := r.Await(in.ID, client.Success)
+	assert.Equal(t, []string{"b", "b"}, r.nodesRun())
+	assert.Contains(t, ended.Nodes["broken"].Reason, "Set to success with its instance")
+}
+
 func TestSetSuccessOnAFailedNodeLetsItsDescendantsGoOnInAnEndedInstance(t *testing.T) {
 	r := shared(t)
 	r.spoil("a")

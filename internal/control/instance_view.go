@@ -116,7 +116,9 @@ func showNodes(in *store.Instance, def *flow.Definition, rows []store.Node, z zo
 			TriggerID: row.TriggerID, State: row.State, Reason: row.Reason, Attempt: row.Attempt, Outputs: row.Outputs,
 			Actions: row.Phase.Subject().Actions(row.State), StartedAt: z.maybe(row.StartedAt), EndedAt: z.maybe(row.EndedAt),
 		}
-		if row.Excluded {
+		if row.RuledOut {
+			n.Reason = "Not among the nodes that this backfill runs, and a condition would have skipped it."
+		} else if row.Excluded {
 			n.Reason = "Not among the nodes that this backfill runs."
 		}
 		if row.Excluded || in.State == state.Killing {

@@ -76,6 +76,8 @@ func (b *Backfill) advance(members []store.BackfillMember, plan *BackfillPlan) e
 		return b.save(state.Fail, fmt.Sprintf("Instance %d, for %s, failed: %s", failed.ID, failed.Bizdate, failed.Reason))
 	case idle && !queued: // also after its last failed instance has been mended by hand
 		return b.save(state.Success, "")
+	case b.State == state.Fail && idle:
+		return b.save(state.Fail, "It stopped at a failure that has since been mended: resume it to go on.")
 	case b.State != state.Running:
 		return nil
 	// One that is being killed may be on the queue, and cannot be restored yet.

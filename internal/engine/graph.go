@@ -85,11 +85,13 @@ func (in *Instance) survey() error {
 	var ready []candidate
 	for _, def := range in.def.Order() {
 		n := nodes[def.Name]
-		if n.State != state.Pending {
+		if n.State != state.Pending && !n.Excluded {
 			continue
 		}
 		upstream, unmet, failed := inspect(def.After, nodes)
 		switch {
+		case n.Excluded:
+			err = in.judgeExcluded(n, upstream)
 		case failed != nil:
 			err = in.rest(n, state.Cancelled, cancelledBy(failed))
 		case unmet == 0:
@@ -106,14 +108,30 @@ func (in *Instance) survey() error {
 	return each(ready, func(c *candidate) error { return in.startOrSkip(c.node, c.upstream) })
 }
 
+// judgeExcluded works out whether a whole run would skip a node that this one leaves out, so that
+// the conditions above the chosen nodes still hold. One that lacks a value to go by rules nothing out.
+func (in *Instance) judgeExcluded(n *store.Node, upstream []state.State) error {
+	ruledOut := in.verdict(n.Name, upstream) == state.Skip
+	if def := in.def.Node(n.Name); def.If != nil && !ruledOut {
+		values, err := in.conditionVariables(def, 1)
+		if err != nil {
+			return err
+		}
+		holds, undecided := def.If.Eval(values)
+		ruledOut = !holds && undecided == nil
+	}
+	if ruledOut == n.RuledOut {
+		return nil
+	}
+	n.RuledOut = ruledOut
+	return in.tx.SaveRuledOut(n)
+}
+
 // inspect returns the states of a node's upstream, how many it still waits for, and one that has failed.
 func inspect(after []string, nodes map[string]*store.Node) (upstream []state.State, unmet int, failed *store.Node) {
 	for _, name := range after {
 		parent := nodes[name]
-		if parent.Excluded {
-			continue
-		}
-		upstream = append(upstream, parent.State)
+		upstream = append(upstream, parent.Standing())
 		if parent.State.Failed() {
 			failed = parent
 		} else if !parent.State.Ended() {

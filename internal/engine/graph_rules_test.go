@@ -94,6 +94,7 @@ func (c *graphCase) checkNode(t *rapid.T, in snapshot, def graphNode) {
 	n := in.nodes[def.name]
 	if n.Excluded {
 		require.Equal(t, state.Skipped, n.State, "%s is not in the backfill: %s", n.Name, in)
+		require.False(t, def.never && !n.RuledOut && in.has(func(n store.Node) bool { return n.StartedAt != nil }), "%s's condition is passed over: %s", n.Name, in)
 		return
 	}
 	if n.State != state.Pending && n.State != state.Success {
@@ -101,14 +102,12 @@ func (c *graphCase) checkNode(t *rapid.T, in snapshot, def graphNode) {
 	}
 	require.Equal(t, c.executing(in.ID, n.Name), n.Phase.Claimed(), "%s executes just while a worker has it: %s", n.Name, in)
 
-	above, total := map[state.State]int{}, 0
+	above := map[state.State]int{}
 	for _, name := range def.after {
-		if parent := in.nodes[name]; !parent.Excluded {
-			above[parent.State]++
-			total++
-		}
+		parent := in.nodes[name]
+		above[parent.Standing()]++
 	}
-	met := above[state.Success]+above[state.Skipped] == total
+	met := above[state.Success]+above[state.Skipped] == len(def.after)
 	allowed := met && (above[state.Skipped] == 0 || (def.joinAny && above[state.Success] > 0))
 	switch {
 	case n.State == state.Pending && in.StartedAt != nil:

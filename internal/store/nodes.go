@@ -15,6 +15,7 @@ type Node struct {
 	Name       string
 	TriggerID  string
 	Excluded   bool
+	RuledOut   bool
 	Unmet      int
 	OpenedAt   time.Time
 	State      state.State
@@ -37,6 +38,17 @@ type Node struct {
 	StartedAt  *time.Time
 	EndedAt    *time.Time
 }
+
+// Standing is the node's state as the nodes below it take it. One that is excluded stands in for what a whole run would have done.
+func (n *Node) Standing() state.State {
+	if n.Excluded && !n.RuledOut {
+		return state.Success
+	}
+	return n.State
+}
+
+// standing is Node.Standing in SQL.
+const standing = `case when excluded and not ruled_out then 'SUCCESS' else state end`
 
 // InsertNodes adds nodes to an instance: pending, or skipped if they are excluded.
 func (s Session) InsertNodes(instanceID int64, nodes []Node, now time.Time) error {
@@ -68,6 +80,11 @@ func (s Session) SaveNode(n *Node) error {
 // SaveUnmet writes a node's count of unmet upstream.
 func (s Session) SaveUnmet(n *Node) error {
 	return s.exec(`update nodes set unmet = $3 where instance_id = $1 and name = $2`, n.InstanceID, n.Name, n.Unmet)
+}
+
+// SaveRuledOut writes whether an excluded node is ruled out.
+func (s Session) SaveRuledOut(n *Node) error {
+	return s.exec(`update nodes set ruled_out = $3 where instance_id = $1 and name = $2`, n.InstanceID, n.Name, n.RuledOut)
 }
 
 // namedNodes is the nodes of instance $1 that $2 names, each found by its key. Most instances
@@ -105,14 +122,14 @@ type NodeOutput struct {
 	Outputs  vars.Literals
 }
 
-// NodeOutputs returns those of the named nodes that have succeeded, or are excluded.
+// NodeOutputs returns those of the named nodes whose standing is a success.
 func (s Session) NodeOutputs(instanceID int64, names []string) ([]NodeOutput, error) {
-	return s.many[NodeOutput](`select name, excluded, outputs from `+namedNodes+` where state = 'SUCCESS' or excluded`, instanceID, Names(names))
+	return s.many[NodeOutput](`select name, excluded, outputs from `+namedNodes+` where `+standing+` = 'SUCCESS'`, instanceID, Names(names))
 }
 
-// StatesOf returns the states that occur among the named nodes, excluded ones aside.
+// StatesOf returns the standings that occur among the named nodes.
 func (s Session) StatesOf(instanceID int64, names []string) ([]state.State, error) {
-	return s.many[state.State](`select distinct state from `+namedNodes+` where not excluded`, instanceID, Names(names))
+	return s.many[state.State](`select distinct `+standing+` from `+namedNodes, instanceID, Names(names))
 }
 
 // ActiveNodes returns the nodes that are neither pending nor ended.

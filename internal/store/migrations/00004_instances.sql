@@ -98,6 +98,7 @@ create table nodes (
     name        text not null,
     trigger_id  text not null,
     excluded    boolean not null, -- left out of a backfill of some nodes
+    ruled_out   boolean not null default false, -- excluded, and a whole run would have skipped it
     unmet       integer not null check (unmet >= 0), -- upstream nodes that have yet to succeed or be skipped
     opened_at   timestamptz not null, -- since when it has been unfinished
     state       text not null,
