@@ -10,14 +10,17 @@ import (
 // Upstream names a flow, or one of its nodes.
 type Upstream = flow.Upstream
 
+// Wait is the fields of a new dependency node.
+type Wait = flow.Wait
+
 // Recommendation says that a draft's node reads a table, and does not wait for a node that writes it.
 type Recommendation struct {
-	Node         string    `json:"node"`
-	Dataset      string    `json:"dataset"`
-	UpstreamFlow string    `json:"upstream_flow"`
-	UpstreamNode string    `json:"upstream_node"`
-	After        string    `json:"after" doc:"The name to add to the node's after."`
-	Dependency   *Upstream `json:"dependency,omitempty" doc:"If set, after names a new node, and this is its dependency."`
+	Node         string `json:"node"`
+	Dataset      string `json:"dataset"`
+	UpstreamFlow string `json:"upstream_flow"`
+	UpstreamNode string `json:"upstream_node"`
+	After        string `json:"after" doc:"The name to add to the node's after."`
+	Dependency   *Wait  `json:"dependency,omitempty" doc:"If set, after names a new node, and this is its dependency."`
 }
 
 // RecommendationFilter chooses recommendations. An empty field matches all.

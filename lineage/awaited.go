@@ -71,8 +71,8 @@ func (flows flowsAbove) awaitedBy(u flow.Upstream) (awaited []flow.Upstream) {
 		for _, name := range n.After {
 			awaited = append(awaited, flow.Upstream{Flow: u.Flow, Node: name})
 		}
-		// Waiting for its own earlier slots orders nothing within this one.
-		if d := n.Dependency; d != nil && d.Flow != u.Flow {
+		// Waiting for its own earlier slots, or for other days, orders nothing within this one.
+		if d := n.Dependency; d != nil && d.Flow != u.Flow && d.ReachesOwnDay() {
 			awaited = append(awaited, d.Upstream())
 		}
 	}

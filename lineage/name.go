@@ -57,19 +57,22 @@ func nameOf(a store.Access) string {
 	return a.Connection + ":" + a.Dataset
 }
 
-// meets reports whether two accesses may be to one table. A dataset that is tied to no connection
-// is that table on any. Unless it was quoted, it has lost its case, so on MySQL it matches every spelling.
+// meets reports whether two accesses may be to one table. A dataset that is tied to no connection is that table on any.
 func (n naming) meets(a, b store.Access) bool {
-	if a.Connection != "" {
-		a, b = b, a
+	if a.Connection != "" && b.Connection != "" && a.Connection != b.Connection {
+		return false
 	}
-	switch {
-	case a.Connection != "":
-		return a.Connection == b.Connection && a.Dataset == b.Dataset
-	case n.origins[b.Connection].Dialect == sqltext.MySQL && a.Dataset == strings.ToLower(a.Dataset):
-		return a.Folded() == b.Folded()
-	}
-	return a.Dataset == b.Dataset
+	return a.Dataset == b.Dataset || (lostCase(a) && n.keepsCase(b) || lostCase(b) && n.keepsCase(a)) && a.Folded() == b.Folded()
+}
+
+// lostCase reports whether a name was folded with no database to say that it should be.
+func lostCase(a store.Access) bool {
+	return a.Connection == "" && !a.Reported && a.Dataset == strings.ToLower(a.Dataset)
+}
+
+// keepsCase reports whether a table may have its capitals without anyone's quoting them.
+func (n naming) keepsCase(a store.Access) bool {
+	return a.Reported || n.origins[a.Connection].Dialect == sqltext.MySQL
 }
 
 func fits(names ...string) bool {

@@ -43,3 +43,24 @@ func TestAnOutsideJobIsAWriterAndAStepLikeANode(t *testing.T) {
 		{Namespace: "airflow", Job: "load", Depth: 1, Reads: []string{"warehouse:ods.raw"}, Writes: []string{orders.Name}},
 	}, impact.Downstream)
 }
+
+func TestAnOutsideJobsCapitalsAreFoundWithoutQuotes(t *testing.T) {
+	db, err := store.Open(t.Context(), dbtest.Postgres(t))
+	require.NoError(t, err)
+	defer db.Close()
+	s := db.Session(t.Context())
+	require.NoError(t, s.SaveConnection("my", client.ConnectionRequest{URL: "mysql://localhost/shop"}))
+	for job, table := range map[string]string{"upper": `shop."Items"`, "lower": "shop.items"} {
+		_, err := lineage.RecordOutside(s, lineage.OutsideUse{Namespace: "airflow", Job: job, Writes: []string{table}, At: time.Now()})
+		require.NoError(t, err)
+	}
+	for name, want := range map[string][]string{"shop.Items": {"upper", "lower"}, "my:shop.Items": {"upper"}, "my:shop.items": {"lower"}} {
+		d, err := lineage.Dataset(s, name)
+		require.NoError(t, err)
+		var jobs []string
+		for _, w := range d.Writers {
+			jobs = append(jobs, w.Job)
+		}
+		assert.ElementsMatch(t, want, jobs, name)
+	}
+}

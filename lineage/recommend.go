@@ -1,8 +1,10 @@
 package lineage
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/client"
 	"github.com/sluice/sluice/internal/fault"
@@ -22,7 +24,7 @@ type need struct {
 
 // Recommend lists, for each table that a node of a flow's draft reads, the
 // writers that the node does not wait for yet, and could without a cycle.
-func Recommend(r record.Reader, flowID int64, draft *flow.Definition) ([]client.Recommendation, error) {
+func Recommend(r record.Reader, flowID int64, draft *flow.Definition, now time.Time) ([]client.Recommendation, error) {
 	needs, err := findNeeds(r.Session, flowID, draft)
 	if err != nil {
 		return nil, err
@@ -35,7 +37,14 @@ func Recommend(r record.Reader, flowID int64, draft *flow.Definition) ([]client.
 	if err != nil {
 		return nil, err
 	}
-	a := adviser{draft: draft, flows: flows, planned: map[flow.Upstream]string{}, taken: map[string]bool{}}
+	a := adviser{draft: draft, flows: flows, planned: map[flow.Upstream]string{}, taken: map[string]bool{}, windows: map[string]flow.Window{}}
+	for _, name := range writers {
+		if _, known := a.windows[name]; !known && name != draft.Name {
+			if a.windows[name], err = windowFor(r, draft, name, now); err != nil {
+				return nil, err
+			}
+		}
+	}
 	found := []client.Recommendation{}
 	for _, n := range needs {
 		if recommendation, ok := a.advise(n); ok {
@@ -101,6 +110,7 @@ type adviser struct {
 	flows   flowsAbove
 	planned map[flow.Upstream]string // the new dependency node for each writer
 	taken   map[string]bool          // their names
+	windows map[string]flow.Window   // in which to wait for each flow
 
 	// Of the reader that was last advised, itself included.
 	reader      string
@@ -122,13 +132,14 @@ func (a *adviser) advise(n need) (client.Recommendation, bool) {
 		r.After = n.writer.Node
 		return r, !a.descendants[r.After]
 	}
+	window := a.windows[n.writer.Flow]
 	for _, node := range a.draft.Nodes {
-		if d := node.Dependency; d != nil && d.Upstream() == n.writer && d.Over.Window == flow.SameDay && node.If == nil && !a.descendants[node.Name] {
+		if d := node.Dependency; d != nil && d.Upstream() == n.writer && d.Over.Window == cmp.Or(window, flow.SameDay) && node.If == nil && !a.descendants[node.Name] {
 			r.After = node.Name
 			return r, true
 		}
 	}
-	r.After, r.Dependency = a.plan(n.writer), &n.writer
+	r.After, r.Dependency = a.plan(n.writer), &flow.Wait{Upstream: n.writer, Over: window}
 	return r, true
 }
 

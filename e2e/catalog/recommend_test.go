@@ -131,6 +131,32 @@ func TestTheCaseOfANameFollowsItsDatabase(t *testing.T) {
 	assert.Empty(t, writers(pg, quoted))
 }
 
+func TestAWriterThatRunsLessOftenIsAwaitedInItsLatestSlot(t *testing.T) {
+	t.Parallel()
+	u, table := harness.Shared(t), harness.Name("dim.t")
+	succeed(u, "schedule: {cron: '0 3 * * 4', end: 2024-12-31}\nnodes: {w: {writes: [%s]}}", table)
+	readerAt := func(hour int) string {
+		flow := u.Save(fmt.Sprintf("schedule: {cron: '0 %d * * *', end: 2024-12-31}\nnodes: {read: {reads: [%s]}}", hour, table))
+		printed(t, u, "flow", "recommend", flow, "--apply")
+		return flow
+	}
+	later := readerAt(4)
+	printed(t, u, "flow", "publish", later)
+	u.Await(u.Live(later, "2024-05-04").ID, client.Success)
+	assert.NotContains(t, printed(t, u, "flow", "show", readerAt(2), "--draft"), "latest", "on the writer's day that would be a week old")
+}
+
+func TestAWaitForOtherDaysDoesNotHideAWriter(t *testing.T) {
+	t.Parallel()
+	u, table := harness.Shared(t), harness.Name("dwd.t")
+	writer := succeed(u, "nodes: {w: {writes: [%s]}}", table)
+	waitingUpTo := func(day string) string {
+		return u.Save(fmt.Sprintf("nodes: {wait: {dependency: {flow: %s, over: {from: -1d, to: %s}}}, read: {after: [wait], reads: [%s]}}", writer, day, table))
+	}
+	assert.Equal(t, []string{"read < " + writer + ".w"}, advice(t, u, waitingUpTo("-1d")))
+	assert.Empty(t, advice(t, u, waitingUpTo("0d")))
+}
+
 func TestRecommendationsComeInPages(t *testing.T) {
 	t.Parallel()
 	u := harness.Shared(t)

@@ -58,7 +58,7 @@ func TestATriggerThatWroteATableIsRecommendedAndThenWaitedFor(t *testing.T) {
 			wait := "wait_" + loader + "_loaded"
 			require.Equal(t, []client.Recommendation{{
 				Node: "count", Dataset: table, UpstreamFlow: loader, UpstreamNode: "loaded",
-				After: wait, Dependency: &client.Upstream{Flow: loader, Node: "loaded"},
+				After: wait, Dependency: &client.Wait{Flow: loader, Node: "loaded"},
 			}}, page.Items)
 
 			assert.Contains(t, printed(t, u, "flow", "recommend", reader, "--apply"), loader+".loaded")

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/sluice/sluice/client"
+	"github.com/sluice/sluice/internal/flow"
 )
 
 type catalogCommands struct {
@@ -150,7 +152,7 @@ var recommendationView = view[client.Recommendation]{
 	func(r client.Recommendation) []string {
 		add := "after: [" + r.After + "]"
 		if d := r.Dependency; d != nil {
-			add += fmt.Sprintf(", a new node with dependency: {flow: %s, node: %s}", d.Flow, d.Node)
+			add += fmt.Sprintf(", a new node with dependency: {flow: %s, node: %s, over: %s}", d.Flow, d.Node, cmp.Or(d.Over, flow.SameDay))
 		}
 		return []string{r.Node, r.Dataset, r.UpstreamFlow + "." + r.UpstreamNode, add}
 	},

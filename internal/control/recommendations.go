@@ -50,7 +50,7 @@ func (s *Service) Recommendations(ctx context.Context, c Caller, name string, p 
 	if err != nil {
 		return page, err
 	}
-	all, err := lineage.Recommend(db, f.ID, draft)
+	all, err := lineage.Recommend(db, f.ID, draft, s.engine.Now())
 	if err != nil {
 		return page, err
 	}
@@ -69,7 +69,7 @@ func (s *Service) ApplyRecommendations(ctx context.Context, c Caller, name strin
 			return applied, err
 		}
 		applied.Draft = draft.Source
-		if applied.Items, err = chooseRecommendations(tx.Reader, f.ID, which); err != nil || len(applied.Items) == 0 {
+		if applied.Items, err = s.chooseRecommendations(tx.Reader, f.ID, which); err != nil || len(applied.Items) == 0 {
 			return applied, err
 		}
 		edits := make([]flow.Edit, len(applied.Items))
@@ -88,12 +88,12 @@ func (s *Service) ApplyRecommendations(ctx context.Context, c Caller, name strin
 	})
 }
 
-func chooseRecommendations(db record.Reader, flowID int64, which client.RecommendationFilter) ([]client.Recommendation, error) {
+func (s *Service) chooseRecommendations(db record.Reader, flowID int64, which client.RecommendationFilter) ([]client.Recommendation, error) {
 	draft, err := db.DraftDefinition(flowID)
 	if err != nil {
 		return nil, err
 	}
-	all, err := lineage.Recommend(db, flowID, draft)
+	all, err := lineage.Recommend(db, flowID, draft, s.engine.Now())
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func (s *Service) Review(ctx context.Context, c Caller, name, source string, edi
 	if err != nil || !r.MayEdit { // what follows tells of other flows, and serves only the owner
 		return r, err
 	}
-	if r.Recommendations, err = lineage.Recommend(db, flowID, def); err == nil {
+	if r.Recommendations, err = lineage.Recommend(db, flowID, def, s.engine.Now()); err == nil {
 		err = engine.CheckReferences(db, flowID, file, def, nil)
 	}
 	if err == nil {

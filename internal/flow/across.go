@@ -57,6 +57,15 @@ func (*Dependency) queries() []query { return nil }
 // Upstream returns what the dependency waits for.
 func (d *Dependency) Upstream() Upstream { return Upstream{d.Flow, d.Node} }
 
+// ReachesOwnDay reports whether the window may hold the instance's own bizdate.
+func (d *Dependency) ReachesOwnDay() bool {
+	first, last := d.Over.Days.Around(anyDay)
+	return first.Compare(anyDay) <= 0 && last.Compare(anyDay) >= 0
+}
+
+// anyDay stands for a bizdate where only the distance from it matters.
+var anyDay = slot.Date{Year: 2001, Month: time.July, Day: 15}
+
 // Need says how many of a window's slots must succeed.
 type Need string
 
@@ -205,7 +214,6 @@ func (f *file) checkDependency(p *place, n *Node) {
 	}
 	p = p.field(string(KindDependency))
 	f.checkUpstreamName(p, d.Upstream())
-	anyDay := slot.Date{Year: 2001, Month: time.July, Day: 15}
 	first, last := d.Over.Days.Around(anyDay)
 	if first.Compare(last) > 0 {
 		f.add(p.field("over"), fmt.Sprintf("the window from %s to %s is empty", d.Over.Days.From, d.Over.Days.To), "write the earlier first, as in {from: -6d, to: 0d}")
@@ -215,6 +223,9 @@ func (f *file) checkDependency(p *place, n *Node) {
 	}
 	if d.Node != "" && f.def.Node(d.Node) == nil {
 		f.add(p.field("node"), "unknown node "+quote(d.Node), "name a node of this flow")
+	}
+	if over := p.field("over"); over != nil && !f.sound(over) {
+		return
 	}
 	daily := f.def.Rhythm() == "" && (f.def.Schedule == nil || f.def.Schedule.Cron == nil)
 	if w := d.Over.Window; w == SameSlot || w == Latest || (w == SameDay && daily) || (w == "" && (first.Compare(anyDay) > 0 || (daily && first == anyDay))) {

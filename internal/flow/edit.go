@@ -32,7 +32,13 @@ type Edit struct {
 	Path  []string `json:"path"` // keys and list positions, from the top of the file
 	Value *Value   `json:"value"`
 	// Dependency is what From waits for, if it is a new node.
-	Dependency *Upstream `json:"dependency"`
+	Dependency *Wait `json:"dependency"`
+}
+
+// Wait is the fields of a new dependency node.
+type Wait struct {
+	Upstream
+	Over Window `json:"over,omitempty" doc:"Left out for same_day."`
 }
 
 // Apply makes edits to a file that need not be valid, before or after. All
@@ -135,6 +141,9 @@ func (e Edit) connect(nodes *Value) error {
 		wait.At(string(KindDependency)).put("flow", single(on.Flow))
 		if on.Node != "" {
 			wait.At(string(KindDependency)).put("node", single(on.Node))
+		}
+		if on.Over != "" {
+			wait.At(string(KindDependency)).put("over", single(string(on.Over)))
 		}
 		nodes.Entries = slices.Insert(nodes.Entries, nodes.index(e.Node), Entry{Key: e.From, Value: wait})
 	}

@@ -168,7 +168,7 @@ func TestConnectingChangesNothingElse(t *testing.T) {
 
 func TestSeveralEditsAddOneDependencyNode(t *testing.T) {
 	wait := func(node string) Edit {
-		return Edit{Op: OpConnect, Node: node, From: "w", Dependency: &Upstream{Flow: "up", Node: "null"}}
+		return Edit{Op: OpConnect, Node: node, From: "w", Dependency: &Wait{Flow: "up", Node: "null"}}
 	}
 	edited, _, err := Apply([]byte("name: f\nnodes:\n    a: {shell: x}\n    b: {shell: x}\n"), wait("a"), wait("a"), wait("b"))
 	require.NoError(t, err)

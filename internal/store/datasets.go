@@ -18,6 +18,8 @@ type Access struct {
 	Dataset    string
 	Connection string
 	Writes     bool
+	// Reported says that a job in another system has spelled the name, as its database does.
+	Reported bool
 }
 
 // Folded is the dataset's name with no case and no quotes. The catalog is searched by it, so
@@ -91,8 +93,8 @@ type DatasetUse struct {
 // however small the tables were when it was made. The select around the names
 // hides their number, or a long list would have the plan compiled at every call.
 const (
-	nodeActor     = `u.flow_id, f.name as flow, u.node, '' as namespace, '' as job, u.dataset, u.connection, u.writes`
-	outsideActor  = `0, '', '', u.namespace, u.job, u.dataset, u.connection, u.writes`
+	nodeActor     = `u.flow_id, f.name as flow, u.node, '' as namespace, '' as job, u.dataset, u.connection, u.writes, false as reported`
+	outsideActor  = `0, '', '', u.namespace, u.job, u.dataset, u.connection, u.writes, true`
 	flowOfUse     = `, lateral (select name, version_id from flows where id = u.flow_id offset 0) f`
 	eachDataset   = ` from unnest((select $1::text[])) wanted (name), lateral (select * from `
 	ofThatDataset = ` folded = wanted.name and writes = any($2) offset 0) u`
@@ -107,8 +109,8 @@ func (s Session) RecordedUses(datasets []string, writes ...bool) ([]DatasetUse, 
 
 // RecordedWrites is RecordedUses for writes, in no order, and without who made them.
 func (s Session) RecordedWrites(datasets []string) ([]DatasetUse, error) {
-	return s.many[DatasetUse](`select dataset, connection, writes, bizdate, at`+eachDataset+`dataset_uses where`+ofThatDataset+`
-		union all select dataset, connection, writes, null, at`+eachDataset+`outside_uses where`+ofThatDataset, Names(datasets), pq.BoolArray{true})
+	return s.many[DatasetUse](`select dataset, connection, writes, false as reported, bizdate, at`+eachDataset+`dataset_uses where`+ofThatDataset+`
+		union all select dataset, connection, writes, true, null, at`+eachDataset+`outside_uses where`+ofThatDataset, Names(datasets), pq.BoolArray{true})
 }
 
 // CurrentUses is RecordedUses for what the published versions do, run or not, and the outside jobs.

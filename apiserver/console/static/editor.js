@@ -233,8 +233,8 @@ function restore() {
 const storageKey = `draft ${document.querySelector(".bar .user").textContent} ${url}`;
 
 byID("findings").addEventListener("click", ({ target }) => {
-  const { op, line, column, node, from, flow, of } = target.closest("button")?.dataset ?? {};
-  if (op) edit({ op, node, from, dependency: flow && { flow, node: of } });
+  const { op, line, column, node, from, flow, of, over } = target.closest("button")?.dataset ?? {};
+  if (op) edit({ op, node, from, dependency: flow && { flow, node: of, over } });
   else if (line) select(node).then(() => sheet.goTo(Number(line), Number(column)));
 });
 
