@@ -24,7 +24,7 @@ func rhythmOf(r record.Reader, def *flow.Definition) (rhythm, error) {
 		return rhythm{}, err
 	}
 	schedule.Start, schedule.End = slot.Date{}, slot.Date{}
-	occurs, err := r.Occurrence(def, true)
+	occurs, err := r.Occurrence(def)
 	return rhythm{schedule, occurs}, err
 }
 
@@ -36,8 +36,14 @@ func (r rhythm) firstOf(day slot.Date) (slot.Slot, bool) {
 	return slot.Slot{}, false
 }
 
+func (r rhythm) latestIsOfSameDay(at slot.Slot) bool {
+	only, several := r.ByDate(at.BizDate)
+	latest, _ := r.Prev(at.PlannedTime.Add(time.Nanosecond))
+	return several == nil && latest.PlannedTime.Equal(only.PlannedTime)
+}
+
 // windowFor chooses the window in which a draft should wait for a flow. That is the same day, for which it
-// returns "", unless the flow lacks some of the draft's days and its latest slot is never an older one than that.
+// returns "", unless the flow lacks some of the draft's days and on the others its latest slot is that day's only one.
 func windowFor(r record.Reader, draft *flow.Definition, writer string, now time.Time) (flow.Window, error) {
 	f, err := r.FlowByName(writer)
 	if err != nil {
@@ -65,10 +71,8 @@ func windowFor(r record.Reader, draft *flow.Definition, writer string, now time.
 		case !runs:
 		case !written:
 			window = flow.Latest
-		default:
-			if later, ok := writes.Next(reading.PlannedTime); ok && later.BizDate.Compare(day) <= 0 {
-				return "", nil
-			}
+		case !writes.latestIsOfSameDay(reading):
+			return "", nil
 		}
 	}
 	return window, nil

@@ -135,6 +135,11 @@ func TestASubscriberHasTheHolidaysOfTheFlowsAboveIt(t *testing.T) {
 	u.succeed(bank, may(friday+7))
 	u.Await(nextSunday.ID, client.Success)
 
+	byHand := u.Live(nextSunday.Flow, may(sunday+14))
+	u.waits(byHand.ID, string(may(friday+14))+" has not run")
+	u.succeed(mart, may(saturday+14))
+	u.Await(byHand.ID, client.Success)
+
 	dropped := u.Live(sameDay, may(monday+7))
 	u.waits(dropped.ID, "has not run")
 	u.PublishAs(bank, "bizdate_shift: 0d\n"+cron("0 2 * * 2-5")+gateOnly)

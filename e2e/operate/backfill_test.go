@@ -93,7 +93,7 @@ nodes:
 	assert.Equal(t, client.Success, r.Instance(instances[1].ID).Nodes["close_books"].State)
 	second := r.Instance(instances[0].ID)
 	assert.Equal(t, client.Skipped, second.Nodes["close_books"].State)
-	assert.Contains(t, second.Nodes["below"].Reason, "a condition would have skipped it")
+	assert.Contains(t, second.Nodes["below"].Reason, "skipped by a condition")
 	assert.Equal(t, client.Success, second.Nodes["report"].State)
 }
 

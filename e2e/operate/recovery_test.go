@@ -100,14 +100,22 @@ func TestSetSuccessOnAnInstanceRunsNothing(t *testing.T) {
 
 func TestACorrectionDoesNotUndoAnInstancesSetSuccess(t *testing.T) {
 	r := shared(t)
-	in := r.start("nodes: {ready: {trigger: {rerun_on_event: true}}, broken: {shell: exit 1}, b: {after: [ready], shell: STEP}}")
-	r.Send(in.Flow+".ready", day1, "SUCCESS")
-	r.Act(r.Await(in.ID, client.Fail).ID, "set-success")
-
-	r.Send(in.Flow+".ready", day1, "SUCCESS")
-	ended := r.Await(in.ID, client.Success)
-	assert.Equal(t, []string{"b", "b"}, r.nodesRun())
-	assert.Contains(t, ended.Nodes["broken"].Reason, "Set to success with its instance")
+	in := r.start(`
+nodes:
+  ready: {trigger: {rerun_on_event: true}}
+  broken: {shell: exit 1}
+  b: {after: [ready], shell: STEP}
+  below_both: {after: [ready, broken], shell: STEP}`)
+	correct := func(want client.State) client.Instance {
+		r.Send(in.Flow+".ready", day1, "SUCCESS")
+		return r.Await(in.ID, want)
+	}
+	r.Act(correct(client.Fail).ID, "set-success")
+	correct(client.Success)
+	assert.Contains(t, correct(client.Success).Reason, "Set to success by admin")
+	assert.Equal(t, []string{"b", "b", "b"}, r.nodesRun())
+	r.spoil("b")
+	correct(client.Fail)
 }
 
 func TestSetSuccessOnAFailedNodeLetsItsDescendantsGoOnInAnEndedInstance(t *testing.T) {

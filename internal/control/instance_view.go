@@ -117,7 +117,7 @@ func showNodes(in *store.Instance, def *flow.Definition, rows []store.Node, z zo
 			Actions: row.Phase.Subject().Actions(row.State), StartedAt: z.maybe(row.StartedAt), EndedAt: z.maybe(row.EndedAt),
 		}
 		if row.RuledOut {
-			n.Reason = "Not among the nodes that this backfill runs, and a condition would have skipped it."
+			n.Reason = "Not among the nodes that this backfill runs, and skipped by a condition, on this slot's last outputs or their defaults."
 		} else if row.Excluded {
 			n.Reason = "Not among the nodes that this backfill runs."
 		}

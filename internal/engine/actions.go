@@ -47,27 +47,7 @@ func (in *Instance) revive(cause, by string) error {
 	if err := in.Flow.mayRunVersion(in.Kind, in.VersionID); err != nil || !in.State.Ended() {
 		return err
 	}
-	if in.State == state.Success && in.Reason != "" {
-		if err := in.forgiveFailures(); err != nil {
-			return err
-		}
-	}
 	return in.newRun(cause, by)
-}
-
-// forgiveFailures makes good the failed nodes of an instance that was set to success. Those that
-// do not run again would otherwise fail its next run, and undo that decision with nobody watching.
-func (in *Instance) forgiveFailures() error {
-	nodes, err := in.tx.Nodes(in.ID)
-	if err != nil {
-		return err
-	}
-	return each(slices.DeleteFunc(nodes, func(n store.Node) bool { return !n.State.Failed() }), func(n *store.Node) (err error) {
-		if n.Outputs, err = in.completeOutputs(in.def.Node(n.Name), nil); err != nil {
-			return err
-		}
-		return in.rest(n, state.Success, "Set to success with its instance, after: "+n.Reason)
-	})
 }
 
 func (in *Instance) rerun(latest bool, by string) error {

@@ -181,7 +181,7 @@ func (tx *Tx) follower(origin *store.Backfill, flowID int64, permit Permit) (Pla
 	if b.Slots, err = tx.backfillSlots(&b.Backfill, def); err != nil {
 		return b, err
 	}
-	occurs, err := tx.Occurrence(def, true)
+	occurs, err := tx.Occurrence(def)
 	if err != nil {
 		return b, err
 	}

@@ -173,11 +173,17 @@ func (in *Instance) end() error {
 		return in.endAs(state.Fail, in.AbortReason+".")
 	}
 	failed, err := in.tx.FailedNode(in.ID)
-	switch {
+	if err != nil {
+		return err
+	}
+	if failed == nil {
+		return in.endAs(state.Success, "")
+	}
+	switch pardon, err := in.tx.Pardon(&in.Instance); {
 	case err != nil:
 		return err
-	case failed == nil:
-		return in.endAs(state.Success, "")
+	case pardon != nil: // or a sender's correction would undo a person's decision
+		return in.endAs(state.Success, *pardon)
 	case failed.State == state.Fail:
 		return in.endAs(state.Fail, fmt.Sprintf("Node %s failed: %s", failed.Name, failed.Reason))
 	default:

@@ -121,7 +121,7 @@ func neverRan(s SlotState) bool { return s.State == "" }
 // occurring leaves out of a subscriber's window the slots that have not run and never will.
 // A window that is the last slot before some time moves back past them.
 func (r Reader) occurring(need *Need, def *flow.Definition, schedule slot.Schedule, over flow.Over, states []SlotState) ([]SlotState, error) {
-	occurs, err := r.Occurrence(def, false)
+	occurs, err := r.Occurrence(def)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +141,11 @@ func (r Reader) occurring(need *Need, def *flow.Definition, schedule slot.Schedu
 		return nil, err
 	}
 	last := states[len(states)-1:]
-	narrow(&need.Window, last[0].Slot)
+	if last[0].State == state.Success {
+		narrow(&need.Window, last[0].Slot)
+	} else { // somebody may yet run one of those that were passed
+		need.Window.FirstDate, need.Window.OnlySlot = last[0].BizDate, nil
+	}
 	return last, nil
 }
 

@@ -9,15 +9,14 @@ import (
 // subscriber's if a flow that it subscribes to, directly or through others, has none for it.
 type Occurs func(slot.Slot) bool
 
-// Occurrence works out which of a definition's slots occur. With history, so
-// do those from before an upstream's schedule began, which a backfill can reach.
-func (r Reader) Occurrence(def *flow.Definition, history bool) (Occurs, error) {
-	return occurrence{r, history, map[string]*source{}}.of(def)
+// Occurrence works out which of a definition's slots occur. Those from
+// before an upstream's schedule began do, since a backfill can reach them.
+func (r Reader) Occurrence(def *flow.Definition) (Occurs, error) {
+	return occurrence{r, map[string]*source{}}.of(def)
 }
 
 type occurrence struct {
 	Reader
-	history bool
 	sources map[string]*source
 }
 
@@ -64,9 +63,7 @@ func (o occurrence) source(name string) (*source, error) {
 	if s.schedule, err = o.Slots(def); err != nil {
 		return nil, err
 	}
-	if o.history {
-		s.schedule.Start = slot.Date{}
-	}
+	s.schedule.Start = slot.Date{}
 	s.occurs, err = o.of(def)
 	return s, err
 }

@@ -25,3 +25,9 @@ func (s Session) Runs(instanceID int64) ([]client.Run, error) {
 		from runs r join instances i on i.id = r.instance_id join versions v on v.id = r.version_id
 		where r.instance_id = $1 order by r.run`, instanceID)
 }
+
+// Pardon returns the reason of an instance's previous run, if that was set to success and no node has failed since; else nil.
+func (s Session) Pardon(i *Instance) (*string, error) {
+	return s.optional[string](`select reason from runs r where instance_id = $1 and run = $2 and state = 'SUCCESS' and reason <> ''
+		and not exists (select from nodes where instance_id = $1 and state = 'FAIL' and ended_at >= r.ended_at)`, i.ID, i.Run-1)
+}
