@@ -74,6 +74,9 @@ func (r *result) expect(condition *vars.Condition, variables vars.Set) (seen str
 	if shown != nil {
 		seen = " with " + strings.Join(shown, ", ")
 	}
+	if err := r.alignTimes(condition.Names(), values); err != nil {
+		return "", err
+	}
 	met, err := condition.Eval(values)
 	switch {
 	case err != nil && !hasNull:

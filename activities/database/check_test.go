@@ -18,6 +18,22 @@ func TestACheckSeesTypedColumnsBeforeVariables(t *testing.T) {
 	})
 }
 
+func TestACheckComparesTimestampsWithThePlannedTimeAsTimes(t *testing.T) {
+	onBoth(t, func(t *testing.T, db *testDB) {
+		db.check("select timestamp '2027-01-02 01:59:59.5' as early, timestamp '2027-01-02 02:00:00.0' as same, timestamp '2027-01-02 23:00:00' as late",
+			"early < planned_time and same == planned_time and late > planned_time and early > bizdate").succeeds(t)
+
+		db.exec("create table t (at " + db.pick("timestamptz", "timestamp") + ")")
+		db.exec(db.pick("set timezone = 'UTC'", "set time_zone = '+00:00'") + "; insert into t values ('2027-01-01 18:00:01')")
+		instant := db.check("select max(at) as latest from t", "latest > planned_time")
+		if db.pick("postgres", "") == "" {
+			assert.NotErrorIs(t, instant.reason(t, "convert_tz(..., @@time_zone, '+08:00')"), executor.ErrUnmet)
+			instant = db.check("select convert_tz(max(at), @@time_zone, '+08:00') as latest from t", "latest > planned_time")
+		}
+		instant.succeeds(t)
+	})
+}
+
 func TestAnUnmetCheckSaysWhatItSaw(t *testing.T) {
 	onBoth(t, func(t *testing.T, db *testDB) {
 		db.exec("create table t (n int)")

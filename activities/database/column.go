@@ -33,14 +33,28 @@ const (
 type column struct {
 	name     string
 	class    class
-	scale    int    // digits kept after the point
-	length   int    // in bits, characters or bytes, where the server would not refuse a misfit; else 0
-	array    bool   // the rest describes its elements
-	padded   bool   // its trailing spaces mean nothing
-	trims    bool   // it drops trailing spaces
-	choices  string // the definition of an ENUM or a SET, which would take a number for a position
-	nullless bool   // it would replace NULL by a value of its own
+	scale    int           // digits kept after the point
+	length   int           // in bits, characters or bytes, where the server would not refuse a misfit; else 0
+	finest   intervalField // the last field that an interval keeps, unless that is its seconds
+	zoneless bool          // it is a time of day that would drop an offset
+	array    bool          // the rest describes its elements
+	padded   bool          // its trailing spaces mean nothing
+	trims    bool          // it drops trailing spaces
+	choices  string        // the definition of an ENUM or a SET, which would take a number for a position
+	nullless bool          // it would replace NULL by a value of its own
 }
+
+// An intervalField is the number of its bit in the upper half of an interval's modifier.
+type intervalField uint8
+
+const (
+	fieldMonth  intervalField = 1
+	fieldYear   intervalField = 2
+	fieldDay    intervalField = 3
+	fieldHour   intervalField = 10
+	fieldMinute intervalField = 11
+	fieldSecond intervalField = 12
+)
 
 func (c class) isNumber() bool { return classInteger <= c && c <= classFloat64 }
 

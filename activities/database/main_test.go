@@ -138,8 +138,9 @@ type attempt struct {
 func newAttempt(node *flow.Node, dbs ...*testDB) *attempt {
 	a := &attempt{worker: database.New(), log: &logBuffer{}, journal: &journal{}}
 	a.job = executor.Job{Node: node, Log: a.log, Journal: executor.Journal{Write: a.journal.write}, Databases: map[string]executor.Database{}, Vars: vars.Set{
-		"dt":      {Type: vars.Text, Text: "20270101"},
-		"bizdate": {Type: vars.Date, Text: "2027-01-01"},
+		"dt":           {Type: vars.Text, Text: "20270101"},
+		"bizdate":      {Type: vars.Date, Text: "2027-01-01"},
+		"planned_time": {Type: vars.Text, Text: "2027-01-02T02:00:00+08:00"},
 	}}
 	for _, db := range dbs {
 		a.job.Databases[db.Name] = db.Database

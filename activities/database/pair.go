@@ -139,6 +139,12 @@ func fitSteps(from, to column) []step {
 		default:
 		}
 	}
+	if to.finest != 0 {
+		steps = append(steps, fitsInterval(to.finest))
+	}
+	if to.class == classTimestamp && from.class == classText || to.zoneless && !from.zoneless {
+		steps = append(steps, hasNoOffset)
+	}
 	if to.length > 0 {
 		steps = append(steps, fitsLength(to))
 	}
@@ -155,7 +161,7 @@ func fitSteps(from, to column) []step {
 func isNoPosition(choices string) step {
 	return func(value []byte) ([]byte, error) {
 		if _, err := strconv.ParseUint(strings.TrimLeft(string(value), " +"), 10, 64); err == nil && !strings.Contains(choices, "'"+string(value)+"'") {
-			return nil, fmt.Errorf("it is not among the choices of %.200s", choices)
+			return nil, fmt.Errorf("is not among the choices of %.200s", choices)
 		}
 		return value, nil
 	}

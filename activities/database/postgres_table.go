@@ -47,7 +47,10 @@ func postgresColumns(fields []pgconn.FieldDescription) []column {
 		case c.class == classInteger:
 			c.scale = 0
 		case c.class >= classTime:
-			c.scale = min(modifier&0xffff, timeScale) // An interval has its fields in the upper half.
+			c.scale, c.zoneless = min(modifier&0xffff, timeScale), oid == pgtype.TimeOID
+			if oid == pgtype.IntervalOID {
+				c.finest = finestField(modifier >> 16)
+			}
 		case oid == moneyOID:
 			c.class, c.scale = classMoney, 2
 		case oid == pgtype.BPCharOID:
@@ -65,6 +68,18 @@ func postgresColumns(fields []pgconn.FieldDescription) []column {
 		columns[i] = c
 	}
 	return columns
+}
+
+func finestField(fields int) intervalField {
+	if fields&(1<<fieldSecond) != 0 {
+		return 0
+	}
+	for _, f := range []intervalField{fieldMinute, fieldHour, fieldDay, fieldMonth} {
+		if fields&(1<<f) != 0 {
+			return f
+		}
+	}
+	return fieldYear
 }
 
 type postgresTable struct {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 )
 
@@ -118,6 +119,31 @@ func fitsSeconds(scale int) step {
 		}
 		return value, nil
 	}
+}
+
+// finerThan finds what is not zero below each field, in an interval such as "1 year 2 mons 3 days 04:05:06.7".
+var finerThan = map[intervalField]*regexp.Regexp{
+	fieldMinute: regexp.MustCompile(`:\d+:[0.]*[1-9]`),
+	fieldHour:   regexp.MustCompile(`:[0:.]*[1-9]`),
+	fieldDay:    regexp.MustCompile(`[1-9]\d*:|:[0:.]*[1-9]`),
+	fieldMonth:  regexp.MustCompile(`day|[1-9]\d*:|:[0:.]*[1-9]`),
+	fieldYear:   regexp.MustCompile(`mon|day|[1-9]\d*:|:[0:.]*[1-9]`),
+}
+
+func fitsInterval(finest intervalField) step {
+	return func(value []byte) ([]byte, error) {
+		if finerThan[finest].Match(value) {
+			return nil, errors.New("would lose the fields that the interval does not have")
+		}
+		return value, nil
+	}
+}
+
+func hasNoOffset(value []byte) ([]byte, error) {
+	if _, offset := cutOffset(value); bytes.ContainsAny(offset, "123456789") {
+		return nil, errors.New("would lose its offset from UTC")
+	}
+	return value, nil
 }
 
 // wholeDay takes a date, or a time at midnight, of which it keeps the date.

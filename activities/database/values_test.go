@@ -81,6 +81,25 @@ func TestAValueThatDoesNotFitFailsAndNamesItsColumn(t *testing.T) {
 	})
 }
 
+func TestPostgresIsNotLeftToCutAnIntervalOrDropAnOffset(t *testing.T) {
+	db := newPostgres(t)
+	for i, c := range []struct{ column, fits, misfit string }{
+		{"interval hour to minute", "time '01:20:00'", "time '01:20:00.5'"},
+		{"interval hour", "interval '1 day 10 hours'", "interval '10 minutes'"},
+		{"interval day", "interval '1 month 10 days'", "interval '1 day 10 hours'"},
+		{"interval month", "interval '14 months'", "interval '1 month 1 day'"},
+		{"interval year", "interval '24 months'", "interval '14 months'"},
+		{"interval day to second(0)", "interval '-1 day -00:00:01'", "interval '0.5 s'"},
+		{"timestamp", "'2027-01-01T10:00:00Z'", "'2027-01-01T10:00:00+02:00'"},
+		{"time", "timetz '10:00+00'", "timetz '10:00-02'"},
+	} {
+		table := fmt.Sprint("t", i)
+		db.exec(fmt.Sprintf("create table %s (tight %s)", table, c.column))
+		db.transfer("select "+c.fits+" as tight", db, table, "").succeeds(t)
+		db.transfer("select "+c.misfit+" as tight", db, table, "").fails(t, "tight", "would")
+	}
+}
+
 func TestNULInTextNamesItsColumn(t *testing.T) {
 	from, to := newMySQL(t), newPostgres(t)
 	to.exec("create table t (note text)")
