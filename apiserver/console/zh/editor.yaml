@@ -84,7 +84,7 @@
 "Written by": 写入方
 "Read by": 读取方
 "Readers": 读取方数量
-"and %d yet to run": 另有 %d 个尚未运行
+"(+%d yet to run)": （另有 %d 个尚未运行）
 "No write is known.": 没有写入记录。
 "no write known": 无写入记录
 "up to %s": 更新至 %s
