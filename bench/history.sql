@@ -71,5 +71,5 @@ select flow_id, 'fail', id, 'build', 'Node build failed: exit status 1.', '', en
 insert into audit (at, actor, action, flow_id, flow, target)
 select at, 'owner', 'run', flow_id, name, 'instance ' || id from past where ago % 5 = 0;
 
-insert into dataset_uses (dataset, connection, flow_id, node, writes, instance_id, bizdate, at)
-select name || '.t' || n, '', id, 'build', true, 0, current_date, now() from flows, generate_series(1, 50) n where name like 'flow\_%';
+insert into dataset_uses (dataset, folded, connection, flow_id, node, writes, instance_id, bizdate, at)
+select name || '.t' || n, name || '.t' || n, '', id, 'build', true, 0, current_date, now() from flows, generate_series(1, 50) n where name like 'flow\_%';
