@@ -37,14 +37,11 @@ func Recommend(r record.Reader, flowID int64, draft *flow.Definition, now time.T
 	if err != nil {
 		return nil, err
 	}
-	a := adviser{draft: draft, flows: flows, planned: map[flow.Upstream]string{}, taken: map[string]bool{}, windows: map[string]flow.Window{}}
-	for _, name := range writers {
-		if _, known := a.windows[name]; !known && name != draft.Name {
-			if a.windows[name], err = windowFor(r, draft, name, now); err != nil {
-				return nil, err
-			}
-		}
+	windows, err := windowsFor(r, draft, writers, now)
+	if err != nil {
+		return nil, err
 	}
+	a := adviser{draft: draft, flows: flows, planned: map[flow.Upstream]string{}, taken: map[string]bool{}, windows: windows}
 	found := []client.Recommendation{}
 	for _, n := range needs {
 		if recommendation, ok := a.advise(n); ok {

@@ -42,9 +42,28 @@ func (r rhythm) latestIsOfSameDay(at slot.Slot) bool {
 	return several == nil && latest.PlannedTime.Equal(only.PlannedTime)
 }
 
+// windowsFor chooses the window in which a draft should wait for each of some flows.
+func windowsFor(r record.Reader, draft *flow.Definition, writers []string, now time.Time) (map[string]flow.Window, error) {
+	windows := map[string]flow.Window{}
+	reads, err := rhythmOf(r, draft)
+	if fault.KindOf(err) != 0 { // a draft may name what is not there yet
+		return windows, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for _, name := range writers {
+		if _, known := windows[name]; !known && name != draft.Name {
+			if windows[name], err = windowFor(r, reads, name, now); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return windows, nil
+}
+
 // windowFor chooses the window in which a draft should wait for a flow. That is the same day, for which it
 // returns "", unless the flow lacks some of the draft's days and on the others its latest slot is that day's only one.
-func windowFor(r record.Reader, draft *flow.Definition, writer string, now time.Time) (flow.Window, error) {
+func windowFor(r record.Reader, reads rhythm, writer string, now time.Time) (flow.Window, error) {
 	f, err := r.FlowByName(writer)
 	if err != nil {
 		return "", err
@@ -55,12 +74,6 @@ func windowFor(r record.Reader, draft *flow.Definition, writer string, now time.
 	}
 	writes, err := rhythmOf(r, def)
 	if err != nil {
-		return "", err
-	}
-	reads, err := rhythmOf(r, draft)
-	if fault.KindOf(err) != 0 { // a draft may name what is not there yet
-		return "", nil
-	} else if err != nil {
 		return "", err
 	}
 	var window flow.Window
