@@ -157,6 +157,20 @@ func TestRetryingASuccessfulNodeRunsItsDescendantsAgainWithoutOverlap(t *testing
 	assert.Equal(t, []string{"a", "b", "c", "b", "c"}, r.nodesRun())
 }
 
+func TestPeopleWhoRetryAGateAtOnceRunItsDescendantsOnce(t *testing.T) {
+	r := shared(t)
+	id := r.Await(r.start("nodes: {gate: {}, a: {after: [gate], shell: STEP}}").ID, client.Success).ID
+	release := r.hold("a")
+	var people sync.WaitGroup
+	for range 4 {
+		people.Go(func() { _, _ = r.API.ActOnNode(r.ctx, id, "gate", "retry") }) // all but one are refused
+	}
+	people.Wait()
+	release()
+	r.Await(id, client.Success)
+	assert.Equal(t, []string{"a", "a"}, r.nodesRun())
+}
+
 func TestPeopleWhoActAtOnceCauseOneRun(t *testing.T) {
 	t.Parallel()
 	for _, action := range []client.Action{"rerun", "restore"} {

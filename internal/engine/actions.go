@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/internal/fault"
 	"github.com/sluice/sluice/internal/state"
@@ -169,6 +170,9 @@ func (in *Instance) ActOnNode(name string, action state.Action, by string) error
 	}
 	switch {
 	case action == state.Retry:
+		if err := in.refuseDoubleRetry(n); err != nil {
+			return err
+		}
 		return in.apply(in.retry(n, "retry "+name, by))
 	case n.Phase == state.Listening:
 		_, err := in.Send(name, Report{Status: state.Success, Message: setByHand(by), Sender: by})
@@ -178,6 +182,24 @@ func (in *Instance) ActOnNode(name string, action state.Action, by string) error
 	default:
 		return in.apply(in.pass(n, setByHand(by)))
 	}
+}
+
+// doubleRetry is how close two people's retries are when they mean one.
+const doubleRetry = time.Second
+
+// refuseDoubleRetry is for a node that was reopened a moment ago and ended with that, as a gate does.
+// Its state cannot turn a second retry away, which would repeat the work that the first has set off.
+func (in *Instance) refuseDoubleRetry(n *store.Node) error {
+	if !n.OpenedAt.After(in.CreatedAt) || !n.EndedAt.Equal(n.OpenedAt) || in.tx.now.Sub(n.OpenedAt) >= doubleRetry {
+		return nil
+	}
+	below := in.andBelow(n.Name)
+	return in.eachIn(func(other *store.Node) error {
+		if !below(other) {
+			return nil
+		}
+		return fault.Conflict.Errorf("node %s has just been run again, and node %s is executing for that; allowed actions: retry, in a second", n.Name, other.Name)
+	}, state.Executing)
 }
 
 func (in *Instance) node(name string) (*store.Node, error) {
